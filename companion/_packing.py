@@ -1,0 +1,121 @@
+"""Check the inputs of `RatioBounds`, and pack them as arrays of shape ``(pairs, n)``."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logit
+
+from companion._closure import Mask, blocks
+from companion.grid import (
+    Floats,
+    as_floats,
+    bin_edges,
+    check_grid,
+    count_classes,
+    pairs,
+    switch_bins,
+)
+
+Labels = Mapping[tuple[int, int], ArrayLike] | ArrayLike
+
+
+def pack_bounds(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
+    """The entries j < k of two ``(n, K, K)`` arrays."""
+    low, high = as_floats(lower, "lower"), as_floats(upper, "upper")
+    if low.ndim != 3 or low.shape[1] != low.shape[2] or low.shape[1] < 2:
+        raise ValueError(f"lower must have shape (n, K, K) with K >= 2, not {low.shape}")
+    if high.shape != low.shape:
+        raise ValueError(f"upper has shape {high.shape}, but lower has shape {low.shape}")
+    n_points, n_classes, _ = low.shape
+    j, k = np.triu_indices(n_classes, 1)
+    packed = np.empty((2, len(j), n_points))
+    for rows in blocks(n_points, n_classes):
+        a, b = low[rows].transpose(1, 2, 0)[j, k], high[rows].transpose(1, 2, 0)[j, k]
+        valid = (a >= 0) & (a <= b)
+        if not valid.all():
+            i, pair = np.argwhere(~valid.T)[0]
+            raise _bad_interval(a[pair, i], b[pair, i], rows.start + i, j[pair], k[pair])
+        packed[0, :, rows], packed[1, :, rows] = a, b
+    return packed[0], packed[1]
+
+
+def _bad_interval(low: float, high: float, i: int, j: int, k: int) -> ValueError:
+    if np.isnan(low) or np.isnan(high):
+        cause = "NaN is no bound (use 0 and inf for an unknown ratio)"
+    elif low < 0 or high < 0:
+        cause = "a density ratio cannot be negative"
+    else:
+        cause = "crossed bounds, lower exceeds upper"
+    return ValueError(f"{cause}: point {i}, pair ({j}, {k}) has lower {low:g} and upper {high:g}")
+
+
+def _by_pair(labels: Labels) -> list[Any]:
+    if isinstance(labels, Mapping):
+        for key in labels:
+            if not (isinstance(key, tuple) and len(key) == 2 and 0 <= key[0] < key[1]):
+                raise ValueError(f"labels must be keyed by pairs (j, k) with j < k, not {key!r}")
+        wanted = pairs(1 + max((k for _, k in labels), default=1))
+        missing = [pair for pair in wanted if pair not in labels]
+        if missing:
+            raise ValueError(f"labels is missing the pair {missing[0]}")
+        return [labels[pair] for pair in wanted]
+    array = np.asarray(labels)
+    if array.ndim == 3:
+        return list(array)
+    if array.ndim == 4 and array.shape[0] == array.shape[1]:
+        return [array[pair] for pair in pairs(len(array))]
+    raise ValueError(
+        "labels must be a dict keyed by pairs (j, k), or have shape (pairs, n, len(grid)) "
+        f"or (K, K, n, len(grid)), not {array.shape}"
+    )
+
+
+def pack_labels(labels: Labels, grid: ArrayLike) -> tuple[Floats, Floats, Mask]:
+    """Bounds from label sequences, and which points switch only once in every pair."""
+    grid = check_grid(grid)
+    sequences = [np.asarray(sequence) for sequence in _by_pair(labels)]
+    edges, n_classes = bin_edges(grid), count_classes(len(sequences))
+    n_points = len(np.atleast_1d(sequences[0]))
+    lower, upper = np.empty((2, len(sequences), n_points))
+    monotone = np.ones(n_points, dtype=bool)
+    for pair, (j, k) in enumerate(pairs(n_classes)):
+        sequence = sequences[pair]
+        if sequence.shape != (n_points, len(grid)):
+            raise ValueError(
+                f"labels[{j}, {k}] must have shape (n, len(grid)) = ({n_points}, {len(grid)}), "
+                f"not {sequence.shape}"
+            )
+        says_first = sequence == j
+        valid = says_first | (sequence == k)
+        if not valid.all():
+            i, step = np.argwhere(~valid)[0]
+            value = sequence.item(i, step)
+            raise ValueError(
+                f"labels[{j}, {k}] must hold only the classes {j} and {k}, "
+                f"but point {i} has {'NaN' if value != value else repr(value)}"
+            )
+        below, above = switch_bins(says_first)
+        lower[pair], upper[pair] = edges[below], edges[above]
+        monotone &= above == below + 1
+    return lower, upper, monotone
+
+
+def pack_log_ratios(log_ratios: Floats, grid: ArrayLike | None) -> tuple[Floats, Floats]:
+    """Exact or binned bounds. NaN stands for 0/0, and gives the interval [0, inf]."""
+    if grid is None:
+        with np.errstate(over="ignore"):
+            lower = upper = np.exp(log_ratios)
+        # A finite ratio beyond the range of floats is known only to lie beyond it.
+        finite, limit = np.isfinite(log_ratios), 1e300
+        lower = np.where(finite & (lower < 1 / limit), 0, lower)
+        upper = np.where(finite & (upper > limit), np.inf, upper)
+        lower = np.where(finite, np.minimum(lower, limit), lower)
+        upper = np.where(finite, np.maximum(upper, 1 / limit), upper)
+    else:
+        grid = check_grid(grid)
+        edges, bins = bin_edges(grid), np.searchsorted(logit(grid), log_ratios)
+        lower, upper = edges[bins], edges[bins + 1]
+    unknown = np.isnan(log_ratios)
+    return np.where(unknown, 0, lower), np.where(unknown, np.inf, upper)

@@ -1,0 +1,77 @@
+"""Why a point is inconsistent, in words."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from companion._closure import TOLERANCE
+from companion.grid import Floats
+
+
+def _number(log_value: float) -> str:
+    if abs(log_value) > 700:
+        return f"10^{log_value / math.log(10):.0f}"
+    # Enough digits to tell a value near 1 from 1.
+    digits = 3 if log_value == 0 else max(3, 2 - math.floor(math.log10(abs(log_value))))
+    return f"{math.exp(log_value):.{min(digits, 11)}g}"
+
+
+def _shortest_contradiction(edges: Floats, among: list[int]) -> list[int] | None:
+    """The cycle of fewest steps whose product exceeds 1; of several, the worst."""
+    steps = edges[np.ix_(among, among)]
+    best, choices = steps, []
+    for length in range(2, len(among) + 1):
+        extended = best[:, :, None] + steps[None]
+        choices.append(extended.argmax(axis=1))
+        best = extended.max(axis=1)
+        start = int(np.diag(best).argmax())
+        # The closure may have gone round a faint cycle many times, so the last try takes any.
+        if best[start, start] > (TOLERANCE if length < len(among) else 0):
+            walk = [start]
+            for choice in reversed(choices):
+                walk.append(int(choice[start, walk[-1]]))
+            walk = [step for step, after in pairwise([*walk, start]) if step != after]
+            return [among[step] for step in [*walk[:1], *walk[:0:-1]]]
+    return None
+
+
+def explain(edges: Floats, names: Sequence[str]) -> str:
+    """Rule out every class of an inconsistent point, given its ``(K, K)`` log lower bounds."""
+
+    def ratio(j: int, k: int) -> str:
+        return f"P({names[k]})/P({names[j]})"
+
+    sentences = []
+    left = list(range(len(edges)))
+    while left:
+        gone = [k for k in range(len(edges)) if k not in left]
+        infinite = [(j, k) for j in left for k in range(len(edges)) if edges[j, k] == np.inf]
+        dependent = [(j, k) for j in left for k in gone if edges[j, k] > -np.inf]
+        if infinite:
+            j, k = infinite[0]
+            sentences.append(f"{ratio(j, k)} is infinite, which rules out class {names[j]}.")
+            left.remove(j)
+        elif dependent:
+            j, k = dependent[0]
+            sentences.append(
+                f"{ratio(j, k)} ≥ {_number(edges[j, k])} then rules out class {names[j]} too."
+            )
+            left.remove(j)
+        else:
+            cycle = _shortest_contradiction(edges, left)
+            if not cycle:
+                sentences.append("The remaining ratios contradict each other by a rounding error.")
+                break
+            chain = list(pairwise(cycle))
+            implied = sum(edges[step] for step in chain)
+            allowed = -edges[cycle[-1], cycle[0]]
+            premises = " and ".join(f"{ratio(*step)} ≥ {_number(edges[step])}" for step in chain)
+            sentences.append(
+                f"{premises} imply {ratio(cycle[0], cycle[-1])} ≥ {_number(implied)}, but that "
+                f"pair's own classifier gives at most {_number(allowed)}: "
+                f"a contradiction by a factor of {_number(implied - allowed)}."
+            )
+            left = [k for k in left if k not in cycle]
+    return " ".join([*sentences, "No class is left that could have produced this point."])

@@ -1,0 +1,326 @@
+r"""Intervals for density ratios, and everything that follows from them.
+
+At each point, every pair of classes has an interval
+:math:`\ell_{jk} \le R_{jk} = P_k / P_j \le h_{jk}`, with :math:`\ell_{kj} = 1 / h_{jk}`. The point
+is *consistent* (Definitions 11 and 14) if some :math:`P \ge 0`, :math:`P \ne 0` has
+:math:`P_k \ge \ell_{jk} P_j` for all :math:`j, k`. Those :math:`P` are its *feasible set*.
+
+Let :math:`\ell^*_{jk}` be the largest product of lower bounds along a chain from :math:`j` to
+:math:`k`, and :math:`h^*_{jk} = 1 / \ell^*_{kj}`. A class must have zero density if a chain leads
+from it to an infinite bound, or to a cycle whose product exceeds 1. The other classes form
+:math:`W^*`, and the point is consistent exactly when :math:`W^*` is not empty. That takes
+:math:`O(K^3)` operations a point.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from companion import _closure, _packing, _reasons, _vertices
+from companion._closure import Mask
+from companion.grid import Floats, as_floats, check_prevalence, count_classes, pairwise_log_ratios
+
+
+def _frozen(array: Any) -> Any:
+    array.flags.writeable = False
+    return array
+
+
+class RatioBounds:
+    """Bounds on the pairwise density ratios of n points and K classes.
+
+    Parameters
+    ----------
+    lower, upper : array of shape (n, K, K)
+        Entry ``[i, j, k]``, in ``[0, inf]``, bounds ``P_k / P_j`` at point ``i``. Only the entries
+        with ``j < k`` are read, and they are copied.
+
+    Examples
+    --------
+    >>> lower, upper = np.ones((2, 1, 3, 3))
+    >>> lower[0, 0, 1], upper[0, 0, 1] = 2, 3
+    >>> lower[0, 1, 2], upper[0, 1, 2] = 2, 3
+    >>> lower[0, 0, 2], upper[0, 0, 2] = 5, 6
+    >>> bounds = RatioBounds(lower, upper)
+    >>> bounds.consistent
+    array([ True])
+    >>> low, high = bounds.posterior_bounds([1 / 3, 1 / 3, 1 / 3])
+    >>> low.round(3), high.round(3)
+    (array([[0.1  , 0.222, 0.588]]), array([[0.125, 0.3  , 0.667]]))
+    """
+
+    def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
+        self._store(*_packing.pack_bounds(lower, upper))
+
+    def _store(self, lower: Floats, upper: Floats, monotone: Mask | None = None) -> None:
+        self._lower, self._upper = lower, upper
+        self._monotone = np.broadcast_to(True, len(self)) if monotone is None else monotone
+        self.n_classes = count_classes(len(lower))
+
+    @classmethod
+    def _packed(cls, lower: Floats, upper: Floats, monotone: Mask | None = None) -> Self:
+        bounds = cls.__new__(cls)
+        bounds._store(lower, upper, monotone)
+        return bounds
+
+    @classmethod
+    def from_labels(cls, labels: _packing.Labels, grid: ArrayLike) -> Self:
+        """Bracket each ratio by the prevalences at which the pair's label switches.
+
+        The end bins are open: a label that never switches gives a bound of 0 or infinity. A label
+        that wavers gives an interval from its first switch to its last.
+
+        Parameters
+        ----------
+        labels : dict or array
+            For ``j < k``, ``labels[j, k]`` has shape ``(n, len(grid))`` and holds j or k. An array
+            of shape ``(pairs, n, len(grid))``, in `itertools.combinations` order, works too.
+        grid : array
+            Class j's prevalence, rising strictly between 0 and 1.
+
+        Examples
+        --------
+        >>> bounds = RatioBounds.from_labels({(0, 1): [[1, 1, 0], [1, 1, 1]]}, [0.25, 0.5, 0.75])
+        >>> bounds.lower[:, 0, 1], bounds.upper[:, 0, 1]
+        (array([1., 3.]), array([ 3., inf]))
+        """
+        return cls._packed(*_packing.pack_labels(labels, grid))
+
+    @classmethod
+    def from_log_ratios(cls, log_ratios: ArrayLike, grid: ArrayLike | None = None) -> Self:
+        """Start from ``log(P_k / P_j)``, of shape ``(pairs, n)``.
+
+        The bounds are exact, or with a `grid` those that class switching on it would give.
+
+        Examples
+        --------
+        >>> RatioBounds.from_log_ratios(np.log([[2, 2], [6, 5], [3, 3]])).consistent
+        array([ True, False])
+        """
+        values = as_floats(log_ratios, "log_ratios")
+        if values.ndim != 2:
+            raise ValueError(f"log_ratios must have shape (pairs, n), not {values.shape}")
+        if np.isnan(values).any():
+            raise ValueError("log_ratios contains NaN")
+        return cls._packed(*_packing.pack_log_ratios(values, grid))
+
+    @classmethod
+    def from_log_densities(cls, log_densities: ArrayLike, grid: ArrayLike | None = None) -> Self:
+        """Like `from_log_ratios`, from ``log P`` of shape ``(n, K)``; 0/0 is left unbounded."""
+        return cls._packed(*_packing.pack_log_ratios(pairwise_log_ratios(log_densities), grid))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["RatioBounds"]) -> Self:
+        """Join the points of several bounds with the same classes."""
+        if len({part.n_classes for part in parts}) != 1:
+            raise ValueError("concatenate needs one or more bounds with the same number of classes")
+        return cls._packed(
+            np.hstack([part._lower for part in parts]),
+            np.hstack([part._upper for part in parts]),
+            np.hstack([part._monotone for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return self._lower.shape[1]
+
+    def __getitem__(self, index: Any) -> Self:
+        rows = [index] if isinstance(index, int | np.integer) else index
+        return self._packed(self._lower[:, rows], self._upper[:, rows], self._monotone[rows])
+
+    def __repr__(self) -> str:
+        return f"<RatioBounds of {len(self)} points and {self.n_classes} classes>"
+
+    def restrict(self, classes: Sequence[int]) -> Self:
+        """The bounds among some classes only, renumbered from 0 in the order given."""
+        kept = list(classes)
+        if len(kept) < 2 or len(set(kept) & set(range(self.n_classes))) != len(kept):
+            raise ValueError(
+                f"classes must be two or more distinct indices below {self.n_classes}, not {kept}"
+            )
+        j, k = np.array(list(combinations(kept, 2))).T
+        return self._packed(self.lower[:, j, k].T, self.upper[:, j, k].T, self._monotone)
+
+    def _square(self, above: Floats, below: Floats) -> Floats:
+        square = np.ones((len(self), self.n_classes, self.n_classes))
+        j, k = np.triu_indices(self.n_classes, 1)
+        with np.errstate(divide="ignore", over="ignore"):
+            square[:, j, k], square[:, k, j] = above.T, 1 / np.abs(below.T)
+        return _frozen(square)
+
+    @cached_property
+    def lower(self) -> Floats:
+        """Lower bounds ``(n, K, K)``, with ones on the diagonal and reciprocals below it."""
+        return self._square(self._lower, self._upper)
+
+    @cached_property
+    def upper(self) -> Floats:
+        """Upper bounds ``(n, K, K)``, with ones on the diagonal and reciprocals below it."""
+        return self._square(self._upper, self._lower)
+
+    @property
+    def monotone(self) -> Mask:
+        """``(n,)``: no pair's label wavered. True throughout unless built by `from_labels`."""
+        return self._monotone.copy()
+
+    @property
+    def width(self) -> Floats:
+        """``(n,)``: the intervals' mean width on the prevalence scale, ``R / (1 + R)``."""
+        return (1 / (1 + self._lower) - 1 / (1 + self._upper)).mean(axis=0)
+
+    def _closed(self) -> Iterator[tuple[slice, Floats, Mask]]:
+        for rows in _closure.blocks(len(self), self.n_classes):
+            paths = _closure.log_edges(self._lower[:, rows], self._upper[:, rows], self.n_classes)
+            yield rows, paths, _closure.close(paths)
+
+    def _odds(self, chi: Floats) -> Iterator[tuple[slice, Floats, Mask]]:
+        for rows, paths, support in self._closed():
+            active = support & (chi > 0)[:, None]
+            yield rows, _closure.odds(paths, active, chi), active.any(axis=0)
+
+    @cached_property
+    def support(self) -> Mask:
+        """``(n, K)``: the classes W* that can have positive density at each point."""
+        support = np.empty((self.n_classes, len(self)), dtype=bool)
+        for rows, _, block in self._closed():
+            support[:, rows] = block
+        return _frozen(support.T)
+
+    @cached_property
+    def consistent(self) -> Mask:
+        """``(n,)``: some densities fit every interval (Definitions 11 and 14)."""
+        return _frozen(self.support.any(axis=1))
+
+    def triples_consistent(self) -> Mask:
+        """``(n,)``: every three classes, taken alone, are consistent.
+
+        For more than three classes this neither implies `consistent` nor follows from it.
+        """
+        verdict = np.ones(len(self), dtype=bool)
+        for triple in combinations(range(self.n_classes), 3):
+            verdict &= self.restrict(triple).consistent
+        return verdict
+
+    def reason(self, i: int, names: Sequence[Any] | None = None) -> str:
+        """Say which ratios contradict each other at point `i`, and by how much.
+
+        Examples
+        --------
+        >>> bounds = RatioBounds.from_log_ratios(np.log([[2], [3], [6]]))
+        >>> print(bounds.reason(0, "abc"))  # doctest: +ELLIPSIS
+        P(b)/P(a) ≥ 2 and P(c)/P(b) ≥ 6 imply P(c)/P(a) ≥ 12, but ... at most 3: ... factor of 4...
+        """
+        words = [str(name) for name in (range(self.n_classes) if names is None else names)]
+        if len(words) != self.n_classes:
+            raise ValueError(f"names must name {self.n_classes} classes, not {len(words)}")
+        point = self[i]
+        if point.consistent[0]:
+            return "Consistent: some class densities fit every interval."
+        edges = _closure.log_edges(point._lower, point._upper, self.n_classes)
+        return _reasons.explain(edges[:, :, 0], words)
+
+    def tightened(self) -> Self:
+        """The narrowest intervals with the same feasible set; inconsistent points are unchanged."""
+        lower, upper = self._lower.copy(), self._upper.copy()
+        j, k = np.triu_indices(self.n_classes, 1)
+        for rows, paths, support in self._closed():
+            with np.errstate(over="ignore"):
+                low = np.where(support[j], np.exp(paths[j, k]), np.inf)
+                high = np.where(support[k], np.exp(-paths[k, j]), 0)
+            # Between two absent classes the ratio is 0/0, and nothing is learnt.
+            known, given = support[j] | support[k], (self._lower[:, rows], self._upper[:, rows])
+            low = np.clip(low, *given)
+            np.copyto(lower[:, rows], low, where=known)
+            np.copyto(upper[:, rows], np.clip(high, low, given[1]), where=known)
+        return self._packed(lower, upper, self._monotone)
+
+    def posterior_bounds(self, prevalence: ArrayLike) -> tuple[Floats, Floats]:
+        r"""Tight bounds ``(low, high)``, each ``(n, K)``, on the posteriors over the feasible set.
+
+        .. math::
+
+            \frac{\chi_j}{\sum_{k \in W^*} \chi_k h^*_{jk}} \le p_j \le
+            \frac{\chi_j}{\sum_{k \in W^*} \chi_k \ell^*_{jk}}
+
+        A row is NaN where there is no posterior: at an inconsistent point, and at a point that
+        only classes of zero prevalence could have produced.
+        """
+        chi = check_prevalence(prevalence, self.n_classes)
+        low, high = np.empty((2, self.n_classes, len(self)))
+        for rows, odds, defined in self._odds(chi):
+            blank = np.where(defined, 0, np.nan)
+            least, greatest = _closure.posterior_bounds(odds)
+            np.add(least, blank, out=low[:, rows])
+            np.add(greatest, blank, out=high[:, rows])
+        return low.T, high.T
+
+    def uncertainty_bounds(self, prevalence: ArrayLike) -> tuple[Floats, Floats]:
+        """Tight bounds ``(low, high)``, each ``(n,)``, on ``u = 1 - max p``; NaN as for posteriors.
+
+        Examples
+        --------
+        >>> bounds = RatioBounds.from_labels({(0, 1): [[1, 1, 0]]}, [0.25, 0.5, 0.75])
+        >>> np.round(bounds.uncertainty_bounds([0.5, 0.5]), 3).ravel()
+        array([0.25, 0.5 ])
+        """
+        chi = check_prevalence(prevalence, self.n_classes)
+        result = np.empty((2, len(self)))
+        for rows, odds, defined in self._odds(chi):
+            result[:, rows] = np.where(defined, _closure.uncertainty_bounds(odds), np.nan)
+        return result[0], result[1]
+
+    def possible_labels(self, prevalence: ArrayLike) -> Mask:
+        """``(n, K)``: the classes that are the Bayes label, or tie for it, for some feasible P."""
+        chi = check_prevalence(prevalence, self.n_classes)
+        possible = np.empty((len(self), self.n_classes), dtype=bool)
+        for rows, odds, _ in self._odds(chi):
+            possible[rows] = (odds.max(axis=1) <= 1 + _closure.TOLERANCE).T
+        return possible
+
+    def posterior(self, prevalence: ArrayLike) -> Floats:
+        """One estimate of the posteriors, ``(n, K)``, finite on every row.
+
+        Where `posterior_bounds` is defined, this is the mean of the feasible posteriors that favour
+        each class most, so it is feasible itself. Elsewhere it is the paper's Eq. 21 at the middle
+        of each interval, rescaled to sum to 1: a best guess with no probabilistic reading.
+        """
+        chi = check_prevalence(prevalence, self.n_classes)
+        estimate = np.empty((len(self), self.n_classes))
+        for rows, odds, _ in self._odds(chi):
+            block = _closure.central_posterior(odds)
+            guess = np.isnan(block[0])
+            block[:, guess] = _closure.coupled_posterior(
+                self._lower[:, rows][:, guess], self._upper[:, rows][:, guess], chi
+            )
+            estimate[rows] = block.T
+        return estimate
+
+    def _require_three_classes(self) -> None:
+        if self.n_classes != 3:
+            raise ValueError(
+                f"vertices are computed for 3 classes, not {self.n_classes}; "
+                "uncertainty_bounds works for any number"
+            )
+
+    def vertices(self, i: int) -> Floats:
+        """The corners of point `i`'s feasible set at K = 3, as rows of densities that sum to 1."""
+        self._require_three_classes()
+        _, paths, support = next(self[i]._closed())
+        densities, distinct = _vertices.corners(paths, support)
+        return densities[distinct[:, 0], :, 0]
+
+    def vertex_mean(self, prevalence: ArrayLike) -> Floats:
+        """``(n,)``: the paper's u(r) at K = 3, the mean over `vertices`; NaN as for posteriors.
+
+        The paper is silent on corners at infinity. Here each counts as its limit, a point at which
+        some densities are zero.
+        """
+        self._require_three_classes()
+        chi = check_prevalence(prevalence, 3)
+        mean = np.empty(len(self))
+        for rows, paths, support in self._closed():
+            mean[rows] = _vertices.mean_uncertainty(paths, support, chi)
+        return mean

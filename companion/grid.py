@@ -1,0 +1,153 @@
+r"""Prevalence grids, and the step from labels on a grid to an interval for a ratio.
+
+For a pair :math:`j < k`, a grid holds class :math:`j`'s prevalence :math:`\alpha`. The Bayes
+classifier says :math:`k` while :math:`\alpha / (1 - \alpha) < R_{jk} = P_k / P_j`, and :math:`j`
+afterwards, so the grid points on either side of the switch bracket the ratio.
+"""
+
+import math
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, logit
+
+Floats = NDArray[np.float64]
+
+
+def pairs(n_classes: int) -> list[tuple[int, int]]:
+    """The pairs of classes, in the order that every array of pairs uses.
+
+    Examples
+    --------
+    >>> pairs(3)
+    [(0, 1), (0, 2), (1, 2)]
+    """
+    return list(combinations(range(n_classes), 2))
+
+
+def count_classes(n_pairs: int) -> int:
+    """The number of classes that has `n_pairs` pairs.
+
+    Examples
+    --------
+    >>> count_classes(45)
+    10
+    """
+    n_classes = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
+    if n_pairs < 1 or math.comb(n_classes, 2) != n_pairs:
+        raise ValueError(f"K classes have K(K-1)/2 pairs (1, 3, 6, 10, ...), not {n_pairs}")
+    return n_classes
+
+
+def uniform_grid(size: int = 99) -> Floats:
+    """Evenly spaced prevalences. The default is the paper's 0.01, 0.02, ..., 0.99.
+
+    Examples
+    --------
+    >>> uniform_grid(3)
+    array([0.25, 0.5 , 0.75])
+    """
+    return check_grid(np.arange(1, size + 1) / (size + 1))
+
+
+def log_odds_grid(size: int, limit: float) -> Floats:
+    """Prevalences whose log odds are evenly spaced from ``-limit`` to ``limit``.
+
+    Examples
+    --------
+    >>> log_odds_grid(3, np.log(99)).round(2)
+    array([0.01, 0.5 , 0.99])
+    """
+    return check_grid(expit(np.linspace(-limit, limit, size)))
+
+
+def as_floats(values: ArrayLike, name: str) -> Floats:
+    """Convert to an array of floats, or say which argument is not one."""
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+
+
+def check_grid(grid: ArrayLike) -> Floats:
+    """Return `grid` as an array, if it rises strictly between 0 and 1."""
+    values = as_floats(grid, "grid")
+    if values.ndim != 1 or not len(values):
+        raise ValueError(f"grid must be a non-empty vector, but has shape {values.shape}")
+    if np.isnan(values).any():
+        raise ValueError("grid contains NaN")
+    if values.min() <= 0 or values.max() >= 1:
+        raise ValueError(
+            f"grid must lie strictly between 0 and 1, but spans {values.min()} to {values.max()}; "
+            "the ends are implied"
+        )
+    falls = np.flatnonzero(np.diff(values) <= 0)
+    if len(falls):
+        raise ValueError(
+            "grid must be sorted and strictly increasing, "
+            f"but {values[falls[0]]:g} is followed by {values[falls[0] + 1]:g}"
+        )
+    return values
+
+
+def check_prevalence(prevalence: ArrayLike, n_classes: int) -> Floats:
+    """Return `prevalence` as an array, if it lies on the simplex. Zeros are allowed."""
+    chi = as_floats(prevalence, "prevalence")
+    if chi.shape != (n_classes,):
+        raise ValueError(
+            f"prevalence must have shape ({n_classes},), one share for each class, not {chi.shape}"
+        )
+    if np.isnan(chi).any():
+        raise ValueError(f"prevalence contains NaN: {chi.tolist()}")
+    if (chi < 0).any():
+        raise ValueError(f"prevalence is off the simplex: {chi.tolist()} has a negative share")
+    if abs(chi.sum() - 1) > 1e-6:
+        raise ValueError(
+            f"prevalence is off the simplex: it must sum to 1, but sums to {chi.sum():.8g}"
+        )
+    return chi / chi.sum()
+
+
+def pairwise_log_ratios(log_densities: ArrayLike) -> Floats:
+    """Turn log densities ``(n, K)`` into log ratios ``(pairs, n)``; 0/0 gives NaN."""
+    log_p = as_floats(log_densities, "log_densities")
+    if log_p.ndim != 2 or log_p.shape[1] < 2:
+        raise ValueError(f"log_densities must have shape (n, K) with K >= 2, not {log_p.shape}")
+    if not (log_p < np.inf).all():
+        raise ValueError("log_densities contains NaN or +inf; densities must be bounded")
+    j, k = np.triu_indices(log_p.shape[1], 1)
+    with np.errstate(invalid="ignore"):
+        return log_p.T[k] - log_p.T[j]
+
+
+def bayes_labels(log_densities: ArrayLike, grid: ArrayLike) -> NDArray[np.int16]:
+    """The labels of the pairwise Bayes classifiers, of shape ``(pairs, n, len(grid))``.
+
+    A tie, and a point where both densities vanish, go to the pair's first class.
+
+    Examples
+    --------
+    >>> bayes_labels(np.log([[1.0, 2.0]]), [0.25, 0.5, 0.75]).tolist()
+    [[[1, 1, 0]]]
+    """
+    log_ratios = pairwise_log_ratios(log_densities)
+    j, k = np.array(pairs(count_classes(len(log_ratios))), dtype=np.int16).T[:, :, None, None]
+    return np.where(logit(check_grid(grid)) < log_ratios[:, :, None], k, j)
+
+
+def bin_edges(grid: Floats) -> Floats:
+    """The ratios at which a label can be seen to switch: 0, the grid's odds, and infinity."""
+    return np.concatenate([[0.0], grid / (1 - grid), [np.inf]])
+
+
+def switch_bins(says_first: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Indices into `bin_edges` that bracket every switch in sequences of shape ``(n, G)``.
+
+    A sequence is read as if it began with the second class at prevalence 0 and ended with the
+    first at prevalence 1. It is monotone exactly when the two indices are neighbours.
+    """
+    size = says_first.shape[1]
+    before_first = np.where(says_first.any(axis=1), says_first.argmax(axis=1), size)
+    trailing = np.where(says_first.all(axis=1), size, says_first[:, ::-1].argmin(axis=1))
+    return before_first, size + 1 - trailing

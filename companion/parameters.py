@@ -1,0 +1,100 @@
+"""Check a notebook's parameters before any work starts.
+
+A rule is a callable that returns the cleaned value, or raises `ValueError` to say what it wants.
+"""
+
+import ast
+import difflib
+import math
+import numbers
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Rule = Callable[[Any], Any]
+
+
+def integer(low: int, high: int = 2**32 - 1) -> Rule:
+    """A whole number from `low` to `high`."""
+
+    def rule(value: Any) -> int:
+        whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+        if not (whole and low <= value <= high):
+            raise ValueError(f"it must be a whole number from {low} to {high}")
+        return int(value)
+
+    return rule
+
+
+def number(low: float, high: float = math.inf) -> Rule:
+    """A finite number from `low` to `high`."""
+
+    def rule(value: Any) -> float:
+        real = isinstance(value, int | float) and not isinstance(value, bool)
+        if not (real and math.isfinite(value) and low <= value <= high):
+            raise ValueError(f"it must be a number from {low:g} to {high:g}")
+        return float(value)
+
+    return rule
+
+
+def choice(*options: Any) -> Rule:
+    """One of `options`."""
+
+    def rule(value: Any) -> Any:
+        if value not in options:
+            raise ValueError(f"it must be one of {', '.join(map(repr, options))}")
+        return value
+
+    return rule
+
+
+def optional(rule: Rule) -> Rule:
+    """None, an empty string, or whatever `rule` accepts."""
+    return lambda value: None if value is None or value == "" else rule(value)
+
+
+def optional_path(value: Any) -> Path | None:
+    """A path, or None. papermill's ``-p`` turns a name such as 2024 into a number."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike):
+        raise ValueError("it must be a path")
+    return Path(str(value)).expanduser()
+
+
+def _injected_names(namespace: dict[str, Any]) -> list[str]:
+    """The names that papermill assigned, read from the cell that it inserts before this one."""
+    cells = [cell for cell in namespace.get("In", [])[-2:] if cell.startswith("# Parameters\n")]
+    return [
+        node.id
+        for cell in cells
+        for node in ast.walk(ast.parse(cell))
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    ]
+
+
+def check_parameters(namespace: dict[str, Any], /, **rules: Rule) -> None:
+    """Clean each parameter in `namespace` by its rule, and refuse names that have no rule.
+
+    papermill itself only warns of a mistyped name, and then runs with the default.
+
+    Examples
+    --------
+    >>> check_parameters({"seed": -1}, seed=integer(0, 9))
+    Traceback (most recent call last):
+    ValueError: Bad parameter seed=-1: it must be a whole number from 0 to 9
+    """
+    for name in _injected_names(namespace):
+        if name not in rules:
+            close = difflib.get_close_matches(name, rules, n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            raise ValueError(
+                f"Unknown parameter {name}.{hint} This notebook takes: {', '.join(rules)}"
+            )
+    for name, rule in rules.items():
+        try:
+            namespace[name] = rule(namespace[name])
+        except ValueError as error:
+            raise ValueError(f"Bad parameter {name}={namespace[name]!r}: {error}") from None

@@ -1,0 +1,1 @@
+"""Train families of classifiers over a grid of prevalences. Needs torch."""
