@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: book test lint references check-book gpu install clean
+
+book: install  ## Execute the notebooks and render _build/html/index.html
+	$(BIN)/companion book
+
+test: install  ## pytest, then every notebook against its reference
+	$(BIN)/pytest -q
+	$(BIN)/pytest -q --nbval --nbval-current-env notebooks/*.ipynb
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+references: install  ## Refresh the nbval references; ONLY=name picks notebooks
+	$(BIN)/python -m companion.book.references $(ONLY)
+
+check-book: book  ## The built book in Chromium, and the installed package outside the checkout
+	$(BIN)/pytest -q -m site tests
+
+gpu: install  ## One piece of the GPU work; repeat until it says that all is done
+	$(BIN)/python benchmarks/gpu.py
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[book,test]"
+	touch $@
+
+clean:
+	rm -rf _build chapters

@@ -1,0 +1,66 @@
+"""Refresh the text-only ``.ipynb`` references that nbval compares against (``make references``)."""
+
+import base64
+import copy
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from companion._files import write_text
+from companion.book.execution import NotebookError, execute_cached
+
+
+def as_reference(executed: NotebookNode) -> NotebookNode:
+    """Keep only the text that another machine must reproduce."""
+    notebook = copy.deepcopy(executed)
+    notebook.metadata.pop("companion", None)
+    notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "ipython3"}
+    for cell in notebook.cells:
+        if "nbval-ignore-output" in cell.metadata.get("tags", []):
+            cell.outputs = []
+        outputs: list[NotebookNode] = []
+        for output in cell.get("outputs", []):
+            if "data" in output:
+                output.data, output.metadata = {"text/plain": output.data["text/plain"]}, {}
+            elif outputs and outputs[-1].get("name") == output.name:
+                # Where a stream is cut into pieces depends on timing.
+                outputs[-1].text += output.text
+                continue
+            outputs.append(output)
+        if cell.cell_type == "code":
+            cell.outputs = outputs
+    return notebook
+
+
+def _save_figures(notebook: NotebookNode, folder: Path) -> None:
+    """Save each figure, and each slider's middle frame, for the author to look at."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            data = output.get("data", {})
+            frames = re.findall(r'image/webp;base64,([^"]+)', data.get("text/html", ""))
+            if "image/png" in data:
+                (folder / f"{cell.id}.png").write_bytes(base64.b64decode(data["image/png"]))
+            elif frames:
+                (folder / f"{cell.id}.webp").write_bytes(base64.b64decode(frames[len(frames) // 2]))
+
+
+def main(names: list[str]) -> None:
+    """Refresh the named notebooks of the checkout in the current folder, or all of them."""
+    sources = [Path("notebooks", f"{name}.py") for name in names]
+    for source in sources or sorted(Path("notebooks").glob("*.py")):
+        try:
+            executed = execute_cached(source, Path("_build/executed"))
+        except (NotebookError, FileNotFoundError) as error:
+            sys.exit(str(error))
+        write_text(source.with_suffix(".ipynb"), nbformat.writes(as_reference(executed)) + "\n")
+        _save_figures(executed, Path("_build/figures", source.stem))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,1 @@
+"""The paper's handwritten-digit experiment: its data, runs, tables and figures."""
