@@ -1,0 +1,5 @@
+"""A scikit-learn classifier that finds density ratios by class switching, pair by pair."""
+
+from companion.estimator._classifier import SwitchingClassifier
+
+__all__ = ["SwitchingClassifier"]

@@ -1,0 +1,72 @@
+"""Cross-fitting folds that survive rare classes and keep each group together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import check_cv
+
+from companion.prevalence._groups import Codes
+
+# Past this many rows of a class, more would cost time and add little to a prevalence estimate.
+_REFERENCE_ROWS = 5_000
+
+
+@dataclass
+class Folds:
+    """Which rows each fold's models are fitted on, and which they are judged on."""
+
+    classes: Codes
+    #: (folds, n): the rows that each fold trains on.
+    training: NDArray[np.bool_]
+    #: (n,): the fold that holds each row out.
+    held_out_by: Codes
+    #: (n,): the rows that every pair reads, which prevalence estimates compare new rows with.
+    reference: NDArray[np.bool_]
+    #: Classes that some fold had to train on although it holds them out.
+    leaked: list[int]
+
+
+def _deal(classes: Codes, groups: Codes, n_folds: int, rng: np.random.RandomState) -> Codes:
+    """Deal the groups out like cards, class by class, in time that is linear in their number."""
+    rarity = np.bincount(classes).argsort(kind="stable").argsort()
+    sizes = np.bincount(groups)
+    rarest = np.full(len(sizes), len(rarity))
+    np.minimum.at(rarest, groups, rarity[classes])
+    order = np.lexsort((rng.permutation(len(sizes)), -sizes, rarest))
+    return (order.argsort() % n_folds)[groups]
+
+
+def make_folds(
+    cv: Any, X: Any, classes: Codes, groups: Codes, grouped: bool, rng: np.random.RandomState
+) -> Folds:
+    """Split by a number of folds, or by a scikit-learn splitter that holds each row out once."""
+    n_rows = len(classes)
+    if isinstance(cv, int | np.integer):
+        held_out_by = _deal(classes, groups, int(cv), rng)
+        training = held_out_by != np.arange(held_out_by.max() + 1)[:, None]
+    else:
+        splitter = check_cv(cv, classes, classifier=True)
+        splits = list(splitter.split(X, classes, groups if grouped else None))
+        held_out = np.concatenate([test for _, test in splits] or [[]])
+        if not np.array_equal(np.sort(held_out), np.arange(n_rows)):
+            raise ValueError("cv must hold each row out exactly once, as KFold and GroupKFold do")
+        held_out_by, training = np.empty(n_rows, np.intp), np.zeros((len(splits), n_rows), bool)
+        for fold, (train, test) in enumerate(splits):
+            held_out_by[test], training[fold, train] = fold, True
+            if np.isin(groups[test], groups[train]).any():
+                raise ValueError(
+                    "cv puts a row, or the rows of one group, on both sides of a split; "
+                    "give a number of folds, or a splitter such as GroupKFold"
+                )
+
+    leaked, reference = [], np.zeros(n_rows, dtype=bool)
+    for k in range(classes.max() + 1):
+        members = np.flatnonzero(classes == k)
+        reference[rng.permutation(members)[:_REFERENCE_ROWS]] = True
+        starved = ~training[:, members].any(axis=1)
+        if starved.any():
+            training[np.ix_(starved, members)] = True
+            leaked.append(k)
+    return Folds(classes, training, held_out_by, reference, leaked)

@@ -1,0 +1,233 @@
+"""The two ways from data to pairwise ratios: move a threshold, or refit at each prevalence.
+
+Each route has a variant for saved outputs, where X already holds what the models would say.
+No pair ever sees another pair's model, so their agreement is a finding.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+from sklearn.utils.parallel import Parallel, delayed
+
+from companion.bounds import RatioBounds
+from companion.estimator import _models
+from companion.estimator._calibration import Calibration
+from companion.estimator._folds import Folds
+from companion.estimator._models import Mask, take
+from companion.grid import Floats, pairs
+
+
+@dataclass
+class Job:
+    """What one pair's model in one fold is fitted on, and the rows that it then reads."""
+
+    template: Any
+    names: tuple[Any, Any]
+    X: Any
+    second: Mask
+    held_out: Any
+    seed: int
+
+    def fit(self, alpha: float | None = None) -> Any:
+        try:
+            return _models.fit(self.template, self.X, self.second, self.seed, alpha)
+        except Exception as error:
+            where = "" if alpha is None else f" at prevalence {alpha:.3g}"
+            error.add_note(
+                f"While fitting the classes {self.names[0]!r} and {self.names[1]!r}{where}, on "
+                f"{(~self.second).sum()} and {self.second.sum()} rows."
+            )
+            raise
+
+
+def _fit_scorer(job: Job) -> tuple[Any, Floats]:
+    model = job.fit()
+    return model, np.empty(0) if job.held_out is None else _models.score(model, job.held_out)
+
+
+def _fit_family(job: Job, grid: Floats) -> tuple[list[Any], Floats]:
+    models = [job.fit(alpha) for alpha in grid]
+    return models, np.empty(0) if job.held_out is None else _switch(models, job.held_out, grid)
+
+
+def _switch(models: list[Any], X: Any, grid: Floats) -> Floats:
+    return _bin_centres(_models.says_second(models, X), grid)
+
+
+def _bin_centres(says_second: Mask, grid: Floats) -> Floats:
+    """The log ratio in the middle of the bin where the labels, once sorted, would switch."""
+    edges = logit(grid)
+    first, last = np.diff(edges)[[0, -1]] if len(edges) > 1 else (1.0, 1.0)
+    centres = np.r_[edges[0] - first, (edges[1:] + edges[:-1]) / 2, edges[-1] + last]
+    return centres[says_second.sum(axis=-1)]
+
+
+def _bounds(says_second: Mask, grid: Floats, n_classes: int) -> RatioBounds:
+    j, k = np.array(pairs(n_classes), dtype=np.int16).T[:, :, None, None]
+    return RatioBounds.from_labels(np.where(says_second, k, j), grid)
+
+
+def _run(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], n_jobs: Any) -> list[Any]:
+    return Parallel(n_jobs=n_jobs)(delayed(function)(*arguments) for arguments in calls)
+
+
+class Route:
+    """Pairwise models, fitted once for each fold.
+
+    `fit` returns the held-out log ratios of the reference rows, ``(pairs, reference rows)``.
+    """
+
+    def __init__(self, estimator: Any, names: list[Any], grid: Floats, seed: int) -> None:
+        self.estimator, self.names, self.grid, self.seed = estimator, names, grid, seed
+        self.pairs = pairs(len(names))
+        self.n_folds = 1
+
+    def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
+        raise NotImplementedError
+
+    def ratios(self, X: Any, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
+        """Log ratios ``(pairs, n)``, and their bounds on the grid."""
+        raise NotImplementedError
+
+    def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
+        """Log ratios ``(folds, pairs, n)``, each distributed like the held-out ones."""
+        raise NotImplementedError
+
+    def _job(self, X: Any, classes: Any, pair: tuple[int, int], train: Mask, read: Any) -> Job:
+        j, k = pair
+        names = self.names[j], self.names[k]
+        template = _models.for_pair(self.estimator, names, self.seed, isinstance(self, Threshold))
+        rows = np.flatnonzero(train & ((classes == j) | (classes == k)))
+        held_out = take(X, read) if len(read) else None
+        return Job(template, names, take(X, rows), classes[rows] == k, held_out, self.seed)
+
+    def _cross_fit(
+        self, task: Callable[..., Any], X: Any, folds: Folds, n_jobs: int | None, *arguments: Any
+    ) -> Iterable[tuple[Mask, Floats]]:
+        """Fit `models[pair][fold]`, and yield the rows that each pair read and what it read."""
+        self.n_folds = len(folds.training)
+
+        def wanted(pair: tuple[int, int]) -> Mask:
+            return folds.reference | np.isin(folds.classes, pair)
+
+        def calls() -> Iterable[tuple[Any, ...]]:
+            for pair in self.pairs:
+                rows = wanted(pair)
+                for fold, train in enumerate(folds.training):
+                    read = np.flatnonzero(rows & (folds.held_out_by == fold))
+                    yield self._job(X, folds.classes, pair, train, read), *arguments
+
+        results = iter(_run(task, calls(), n_jobs))
+        self.models = []
+        for pair in self.pairs:
+            models, readings = zip(*(next(results) for _ in range(self.n_folds)), strict=True)
+            self.models.append(models)
+            rows = wanted(pair)
+            values = np.empty(rows.sum())
+            values[np.argsort(folds.held_out_by[rows], kind="stable")] = np.concatenate(readings)
+            yield rows, values
+
+    def _read(self, read: Callable[..., Any], X: Any, n_jobs: int | None, *arguments: Any) -> Any:
+        calls = ((model, X, *arguments) for models in self.models for model in models)
+        values = np.array(_run(read, calls, n_jobs))
+        return values.reshape(len(self.pairs), self.n_folds, -1).swapaxes(0, 1)
+
+
+class Threshold(Route):
+    """Cross-fit a score for each pair, and recalibrate it on the pair's held-out rows."""
+
+    def _held_out(self, X: Any, folds: Folds, n_jobs: int | None) -> Iterable[tuple[Mask, Floats]]:
+        return self._cross_fit(_fit_scorer, X, folds, n_jobs)
+
+    def _scores(self, X: Any, n_jobs: int | None) -> Floats:
+        return self._read(_models.score, X, n_jobs)
+
+    def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
+        self.calibrations, log_ratios = [], []
+        for (rows, scores), pair in zip(self._held_out(X, folds, n_jobs), self.pairs, strict=True):
+            classes = folds.classes[rows]
+            own = np.isin(classes, pair)
+            self.calibrations.append(Calibration(scores[own], classes[own] == pair[1]))
+            log_ratios.append(self.calibrations[-1](scores[folds.reference[rows]]))
+        return np.array(log_ratios)
+
+    def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
+        scores = self._scores(X, n_jobs)
+        return np.stack([c(scores[:, p]) for p, c in enumerate(self.calibrations)], axis=1)
+
+    def ratios(self, X: Any, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
+        log_ratios = self.fold_ratios(X, n_jobs).mean(axis=0)
+        return log_ratios, RatioBounds.from_log_ratios(log_ratios, self.grid)
+
+
+class Refit(Route):
+    """Fit each pair at each prevalence of the grid, and keep nothing but labels."""
+
+    def _labels(self, X: Any, n_jobs: int | None) -> Mask:
+        return np.array(_run(_models.says_second, ((f, X) for f in self.families), n_jobs))
+
+    def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
+        everything = np.ones(len(folds.classes), dtype=bool)
+        jobs = ((self._job(X, folds.classes, p, everything, []), self.grid) for p in self.pairs)
+        self.families = [models for models, _ in _run(_fit_family, jobs, n_jobs)]
+        if not len(folds.training):
+            return np.empty((len(self.pairs), 0))
+        held_out = self._cross_fit(_fit_family, X, folds, n_jobs, self.grid)
+        return np.array([values[folds.reference[rows]] for rows, values in held_out])
+
+    def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
+        return self._read(_switch, X, n_jobs, self.grid)
+
+    def ratios(self, X: Any, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
+        labels = self._labels(X, n_jobs)
+        return _bin_centres(labels, self.grid), _bounds(labels, self.grid, len(self.names))
+
+
+class SavedScores(Threshold):
+    """X is ``(n, pairs)``: a score for each pair that rises with its second class."""
+
+    def _held_out(self, X: Any, folds: Folds, n_jobs: int | None) -> Iterable[tuple[Mask, Floats]]:
+        return ((np.ones(len(scores), dtype=bool), scores) for scores in self._scores(X, None)[0])
+
+    def _scores(self, X: Any, n_jobs: int | None) -> Floats:
+        scores = np.asarray(X, dtype=float)
+        if scores.shape[1:] != (len(self.pairs),):
+            raise ValueError(
+                f"Saved scores of {len(self.names)} classes must have shape (rows, "
+                f"{len(self.pairs)}), a column for each pair, not {scores.shape}"
+            )
+        if not np.isfinite(scores).all():
+            row, pair = np.argwhere(~np.isfinite(scores))[0]
+            raise ValueError(f"The saved score in row {row}, column {pair} is {scores[row, pair]}")
+        return scores.T[None]
+
+
+class SavedLabels(Refit):
+    """X is ``(n, pairs, G)``: the class that each pair's model named at each prevalence."""
+
+    def _labels(self, X: Any, n_jobs: int | None) -> Mask:
+        labels, shape = np.asarray(X), (len(self.pairs), len(self.grid))
+        if labels.shape[1:] != shape:
+            raise ValueError(
+                f"Saved labels must have shape (rows, pairs, len(grid)) = (rows, {shape[0]}, "
+                f"{shape[1]}), not {labels.shape}. If the pairs come first, use swapaxes(0, 1)"
+            )
+        says_second = np.empty((shape[0], len(labels), shape[1]), dtype=bool)
+        for p, (j, k) in enumerate(self.pairs):
+            says_second[p] = labels[:, p] == self.names[k]
+            strangers = labels[:, p][~says_second[p] & (labels[:, p] != self.names[j])]
+            if len(strangers):
+                raise ValueError(
+                    f"The saved labels of pair {p} must be {self.names[j]!r} or "
+                    f"{self.names[k]!r}, as in y, but include {strangers[:1].tolist()[0]!r}"
+                )
+        return says_second
+
+    def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
+        return self.fold_ratios(X, n_jobs)[0][:, folds.reference]
+
+    def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
+        return _bin_centres(self._labels(X, n_jobs), self.grid)[None]
