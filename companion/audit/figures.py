@@ -1,0 +1,79 @@
+"""The report's figures, as SVG.
+
+No user's text is drawn. Class names go in the HTML captions, where every script has a font.
+"""
+
+import base64
+import io
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
+
+
+def _axes(xlabel: str, ylabel: str | None, height: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(4, height), layout="constrained")
+    ax = figure.add_subplot(xlabel=xlabel, ylabel=ylabel, ylim=(-0.02, 1.02))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="#e6e6e6")
+    ax.set_axisbelow(True)
+    return figure, ax
+
+
+def _values(entries: list[dict[str, Any]], key: str) -> np.ndarray:
+    """Return value, low and high as rows, with NaN for None."""
+    return np.array([[e[key][end] for e in entries] for end in ("value", "low", "high")], float)
+
+
+def reliability_figure(table: list[dict[str, Any]]) -> Figure:
+    """Accuracy against stated confidence."""
+    figure, ax = _axes("Stated confidence", "Calls that were right", 3.3)
+    stated = [entry["confidence"] for entry in table]
+    value, low, high = _values(table, "accuracy")
+    start = min(0.45, min(stated) - 0.05)
+    ax.plot([start, 1], [start, 1], "--", color=GREY, linewidth=1, label="perfect agreement")
+    errors = np.maximum([value - low, high - value], 0)
+    ax.errorbar(stated, value, errors, fmt="o", color=BLUE, capsize=3, label="held-out rows")
+    ax.set_ylim(bottom=min(start, low.min()) - 0.02)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.legend(loc="lower right", frameon=False)
+    return figure
+
+
+def prevalence_figure(curve: list[dict[str, Any]], marked: float) -> Figure:
+    """One class's predictive values against its prevalence."""
+    figure, ax = _axes("Prevalence of this class", None, 3.3)
+    x = [point["prevalence"] for point in curve]
+    for key, name, color, style in [
+        ("ppv", "PPV", ORANGE, "-"),
+        ("npv", "NPV", BLUE, "-."),
+        ("sensitivity", "sensitivity", GREEN, "--"),
+    ]:
+        value, low, high = _values(curve, key)
+        ax.plot(x, value, style, color=color, label=name)
+        if key != "sensitivity":
+            ax.fill_between(x, low, high, color=color, alpha=0.13, linewidth=0)
+    ax.plot(x, [point["accuracy"] for point in curve], ":", color="black", label="accuracy")
+    ax.axvline(marked, color=GREY, linewidth=0.8)
+    ax.set(xscale="logit", xlim=(x[0], x[-1]))
+    ax.set_xticks([0.001, 0.01, 0.1, 0.5, 0.9], ["0.1%", "1%", "10%", "50%", "90%"])
+    ax.xaxis.set_minor_locator(NullLocator())
+    figure.legend(
+        loc="outside upper center", ncols=4, frameon=False, columnspacing=1, handletextpad=0.4,
+        fontsize=9,
+    )  # fmt: skip
+    return figure
+
+
+def data_uri(figure: Figure) -> str:
+    """Return the figure as an image that needs no other file, the same on every run."""
+    svg = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "audit", "svg.fonttype": "path"}):
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,65 @@
+"""Read the prevalence that a user types."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from companion.audit.words import fold, listing, quote
+
+Prevalence = str | float | Sequence[float] | Mapping[Any, float]
+
+_NAMED = re.compile(r"(.+?)=\s*([-+\d.,eE]+?\s*%?)\s*(?:[,;]\s*(?![\d.]+\s*%?\s*(?:[,;]|$))|$)")
+
+
+def parse_prevalence(given: Prevalence, classes: list[str], shares: np.ndarray) -> np.ndarray:
+    """Return a share for each class. Those not named split the rest as they do in `shares`."""
+    form = (
+        f"Write CLASS=SHARE, such as {quote(classes[-1] + '=2%')}, or one share for each of "
+        f"{listing(classes, 20)} in that order."
+    )
+    if isinstance(given, str) and "=" in given:
+        if _NAMED.sub("", given).strip():
+            raise ValueError(f"--prevalence {quote(given)} was not understood. {form}")
+        pairs = _NAMED.findall(given)
+    elif isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        values = (
+            re.split(r";" if ";" in str(given) else r",", given)
+            if isinstance(given, str)
+            else given
+        )
+        values = np.ravel(values).tolist()
+        if len(values) != len(classes):
+            raise ValueError(f"--prevalence {quote(given)} does not say which class. {form}")
+        pairs = list(zip(classes, values, strict=True))
+    index = {fold(name): j for j, name in enumerate(classes)}
+    result = np.full(len(classes), np.nan)
+    for name, value in pairs:
+        if (j := index.get(fold(str(name)))) is None:
+            raise ValueError(f"--prevalence names {quote(name)}, which is not a class. {form}")
+        if not np.isnan(result[j]):
+            raise ValueError(f"--prevalence names {quote(name)} twice.")
+        result[j] = _share(value)
+    rest, total = np.isnan(result), np.nansum(result)
+    if total >= 1 if rest.any() else abs(total - 1) > 0.0101:  # 33%, 33%, 33% will do.
+        wanted = "leave something for the other classes" if rest.any() else "add up to 100%"
+        raise ValueError(f"--prevalence adds up to {total:.1%}, but must {wanted}.")
+    result[rest] = (1 - total) * shares[rest] / shares[rest].sum()
+    return result / result.sum()
+
+
+def _share(value: object) -> float:
+    text = str(value).strip().replace(",", ".")
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = math.nan
+    if not 0 < share < 1:
+        raise ValueError(
+            f"--prevalence: {quote(value)} is not a share above 0 and below 1, like 0.02 or 2%."
+        )
+    return share
