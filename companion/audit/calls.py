@@ -1,26 +1,11 @@
 """Turn ratio bounds into a call for each row, and a reason where there is doubt."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from companion.bounds import RatioBounds
 
 LISTED = 12  # rows of each doubtful kind that the report explains in full
-
-
-def call_rows(
-    model: Any, X: pd.DataFrame, classes: list[str], prevalence: np.ndarray
-) -> pd.DataFrame:
-    """Classify `X` at `prevalence`, in blocks that keep the (n, K, K) bounds small."""
-    size, parts = max(1, 1_000_000 // len(classes) ** 2), []
-    for start in range(0, len(X), size):
-        block = X.iloc[start : start + size]
-        p = model.predict_proba(block, prevalence=prevalence)
-        part = describe(model.ratio_bounds(block), p, classes, prevalence)
-        parts.append(part.set_index(block.index))
-    return pd.concat(parts)
 
 
 def probabilities(calls: pd.DataFrame) -> np.ndarray:
@@ -103,8 +88,8 @@ def _contradiction(factor: float, names: list[str]) -> str:
     if factor == 1:
         return "The pairwise comparisons contradict each other along a chain of classes."
     size = f"{factor:,.0f}" if factor >= 100 else f"{factor:.3g}"
-    size = "over a million" if factor > 1e6 else "under 1.01" if factor < 1.01 else size
+    size = "a million" if factor > 1e6 else size
     return (
         f"The comparisons among {names[0]}, {names[1]} and {names[2]} "
-        f"disagree by a factor of {size}."
+        f"disagree by a factor of at least {size}."
     )

@@ -1,6 +1,5 @@
 """Fit the model so that no row, and no group, is judged by a model that saw it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from sklearn.impute import SimpleImputer
 from tqdm import tqdm
 
-from companion.audit.calls import call_rows
+from companion.audit.calls import describe
 from companion.audit.dataset import Dataset
 from companion.estimator import SwitchingClassifier
 
@@ -35,29 +34,44 @@ def assign_folds(y: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndar
     return fold[groups]
 
 
-@dataclass
 class Fitted:
-    """A classifier, and the medians that fill its missing values, from the same rows."""
+    """A classifier, and the medians that fill its missing values, both from the rows `train`.
 
-    classifier: SwitchingClassifier
-    imputer: SimpleImputer
-    inputs: list[str]
+    `template` holds the classifier's arguments. It sees the classes' names, so that its warnings
+    use them, and sorts them as text; the methods here answer in the order of `data.classes`.
+    """
 
-    def prepare(self, X: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(self.imputer.transform(X), columns=self.inputs, copy=False)
+    def __init__(self, data: Dataset, train: np.ndarray | slice, template: dict[str, Any]) -> None:
+        X, names = data.X[train], np.array(data.classes)
+        self._inputs = [name for feature in data.features for name in feature.inputs]
+        self._imputer = SimpleImputer(strategy=_median, keep_empty_features=True).fit(X)
+        self._sorted = names.argsort()
+        self._order = self._sorted.argsort()
+        groups = None if data.groups is None else data.groups[train]
+        try:
+            self._model = SwitchingClassifier(**template)
+            self._model.fit(self._fill(X), names[data.y[train]], groups=groups)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"--model could not be fitted to {data.name}: {error}") from error
 
+    def _fill(self, X: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(self._imputer.transform(X), columns=self._inputs, copy=False)
 
-def fit(data: Dataset, train: np.ndarray | slice, template: dict[str, Any]) -> Fitted:
-    """Fit on the rows `train` alone. `template` holds the classifier's arguments."""
-    X = data.X[train]
-    fitted = Fitted(
-        SwitchingClassifier(**template),
-        SimpleImputer(strategy=_median, keep_empty_features=True).fit(X),
-        [name for feature in data.features for name in feature.inputs],
-    )
-    groups = None if data.groups is None else data.groups[train]
-    fitted.classifier.fit(fitted.prepare(X), data.y[train], groups=groups)
-    return fitted
+    def call(self, X: np.ndarray, classes: list[str], prevalence: np.ndarray) -> pd.DataFrame:
+        """Classify `X` at `prevalence`, in blocks that keep the (n, K, K) bounds small."""
+        size, parts = max(1, 1_000_000 // len(classes) ** 2), []
+        for start in range(0, len(X), size):
+            block = self._fill(X[start : start + size])
+            p = self._model.predict_proba(block, prevalence=prevalence[self._sorted])
+            bounds = self._model.ratio_bounds(block).restrict(self._order.tolist())
+            parts.append(describe(bounds, p[:, self._order], classes, prevalence))
+        return pd.concat(parts, ignore_index=True)
+
+    def estimate(self, new: Dataset) -> tuple[np.ndarray, np.ndarray, float, list[str]]:
+        """Return the prevalence of `new`, its intervals, the mixture p-value and the warnings."""
+        found = self._model.estimate_prevalence(self._fill(new.X), groups=new.groups)
+        estimate, interval = found.estimate[self._order], found.interval[self._order]
+        return estimate, interval, float(found.mixture_p_value), list(found.warnings)
 
 
 def _median(values: np.ndarray) -> float:
@@ -66,11 +80,10 @@ def _median(values: np.ndarray) -> float:
 
 
 def cross_fit(data: Dataset, template: dict[str, Any], prevalence: np.ndarray) -> pd.DataFrame:
-    """Return `call_rows` for every row, each from the model that held its fold out."""
+    """Call every row by the model that held its fold out."""
     folds, parts = assign_folds(data.y, data.groups, template["random_state"]), []
     for fold in tqdm(np.unique(folds), "Fitting", unit="fold", disable=None, leave=False, delay=2):
         test = folds == fold
-        fitted = fit(data, ~test, template)
-        X = fitted.prepare(data.X[test]).set_index(np.flatnonzero(test))
-        parts.append(call_rows(fitted.classifier, X, data.classes, prevalence))
+        calls = Fitted(data, ~test, template).call(data.X[test], data.classes, prevalence)
+        parts.append(calls.set_index(np.flatnonzero(test)))
     return pd.concat(parts).sort_index().assign(fold=folds + 1)

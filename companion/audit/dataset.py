@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from zipfile import is_zipfile
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from companion.audit.options import Options
 from companion.audit.table import Table, read_table
 from companion.audit.words import count, fold, name_rows, quote
 
-# A file above this size has its first rows checked before the rest is read.
+# A text file above this size has its first rows checked before the rest is read.
 _PREVIEW_BYTES = 2_000_000
 
 
@@ -52,7 +53,8 @@ def load(path: Path, options: Options) -> Dataset:
     """Load the labelled file."""
     expected = [options.label, *filter(None, [options.group])]
     with _naming(path):
-        for preview in (True, False) if path.stat().st_size > _PREVIEW_BYTES else (False,):
+        large = path.stat().st_size > _PREVIEW_BYTES and not is_zipfile(path)
+        for preview in (True, False) if large else (False,):
             table = read_table(
                 path, expected, sheet=options.sheet, encoding=options.encoding, preview=preview
             )

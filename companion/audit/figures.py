@@ -56,7 +56,9 @@ def prevalence_figure(curve: list[dict[str, Any]], marked: float) -> Figure:
         ("sensitivity", "sensitivity", GREEN, "--"),
     ]:
         value, low, high = _values(curve, key)
-        ax.plot(x, value, style, color=color, label=name)
+        # Without one false call the PPV is 100%, however little that is worth.
+        ax.plot(x, value, style, color=color, alpha=0.25, linewidth=1)
+        ax.plot(x, np.where(high - low < 0.4, value, np.nan), style, color=color, label=name)
         if key != "sensitivity":
             ax.fill_between(x, low, high, color=color, alpha=0.13, linewidth=0)
     ax.plot(x, [point["accuracy"] for point in curve], ":", color="black", label="accuracy")

@@ -117,7 +117,7 @@ class NumberReader:
         if unit and np.isfinite(values).any():
             raise self._error(name, np.isfinite(values).argmax(), f"lacks the unit {quote(unit)}.")
         censored = []
-        for i, text in zip(odd, texts, strict=True):
+        for i, text in zip(odd.tolist(), texts, strict=True):
             if text in readings:
                 reading = self._checked(name, i, readings[text], unit)
                 values[i] = self._value(name, i, reading, marks)

@@ -11,7 +11,6 @@ import pandas as pd
 
 from companion import __version__
 from companion.audit import crossfit, dataset, output
-from companion.audit.calls import call_rows
 from companion.audit.models import make_model
 from companion.audit.options import Options
 from companion.audit.prevalence import Prevalence, parse_prevalence
@@ -119,7 +118,7 @@ def audit_file(
         calls = crossfit.cross_fit(data, template, working)
         tables, applied = {"rows.csv": row_table(data, calls)}, None
         if new is not None:
-            fitted = crossfit.fit(data, slice(None), template)
+            fitted = crossfit.Fitted(data, slice(None), template)
             applied, tables["applied.csv"] = _apply(fitted, new, given, shares)
     said = dict.fromkeys(str(warning.message).strip().partition("\n")[0] for warning in caught)
     told = applied["warnings"] if applied else []
@@ -149,23 +148,21 @@ def _apply(
     fitted: crossfit.Fitted, new: dataset.Dataset, given: np.ndarray | None, shares: np.ndarray
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     """Estimate the new file's prevalence, and classify its rows at the best one known."""
-    X = fitted.prepare(new.X)
-    found = fitted.classifier.estimate_prevalence(X, groups=new.groups)
-    new.warnings += found.warnings
+    estimate, interval, p_value, doubts = fitted.estimate(new)
+    new.warnings += doubts
     if given is not None:
         source, prevalence = "given", given
-    elif found.warnings:
+    elif doubts:
         source, prevalence = "audited file", shares
     else:
         # Half a row for each class: one estimated at zero could otherwise never be called.
-        counts = found.estimate * len(X) + 0.5
+        counts = estimate * len(new.X) + 0.5
         source, prevalence = "estimate", counts / counts.sum()
-    calls = call_rows(fitted.classifier, X, new.classes, prevalence)
-    p_value = float(found.mixture_p_value)
+    calls = fitted.call(new.X, new.classes, prevalence)
     return {
         **describe_file(new, calls),
-        "prevalence_estimate": found.estimate.tolist(),
-        "prevalence_interval": found.interval.tolist(),
+        "prevalence_estimate": estimate.tolist(),
+        "prevalence_interval": interval.tolist(),
         "mixture_p_value": p_value if np.isfinite(p_value) else None,
         "prevalence": prevalence.tolist(),
         "prevalence_source": source,

@@ -93,13 +93,14 @@ class Sample:
         """
         others = np.where(np.arange(len(shares)) == j, -1, p)
         rival, against = others.argmax(axis=1), others.max(axis=1)
-        points = []
+        fixed, points = self.performance(j, p.argmax(axis=1), shares), []
         for share in CURVE:
             up, down = share / shares[j], (1 - share) / (1 - shares[j])
             prevalence = shares * down
             prevalence[j] = share
             calls = np.where(p[:, j] * up > against * down, j, rival)
-            points.append(self.performance(j, calls, prevalence))
+            unadjusted = _predictive(share, fixed["sensitivity"], fixed["specificity"])
+            points.append(self.performance(j, calls, prevalence) | {"ppv_unadjusted": unadjusted})
         return points
 
 

@@ -3,25 +3,18 @@
 import csv
 import io
 import re
-import warnings
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from companion.audit import limits
 from companion.audit.encoding import to_utf8
 from companion.audit.words import fold, listing, loosen, quote
+from companion.audit.workbook import Row, read_workbook
 
 HEAD_ROWS = 200
-Row = tuple[int, list[str]]
-
-# What openpyxl lets through from a damaged workbook; XML errors derive from SyntaxError.
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, OSError)
 
 
 @dataclass
@@ -109,21 +102,7 @@ def _holds_rows(cell: str, separator: str, width: int) -> bool:
 
 
 def _open_workbook(data: bytes, wanted: set[str], name: str | None, notes: list[str]) -> Sheet:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(item.file_size for item in archive.infolist()) > limits.MAX_UNPACKED_BYTES:
-                raise ValueError(
-                    f"the workbook unpacks to more than {limits.MAX_UNPACKED_BYTES:,} bytes. "
-                    "Save the table as CSV."
-                )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # They concern styles, which are not read.
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = {page.title: _start(_cells(page), None) for page in book.worksheets}
-    except _DAMAGED as error:
-        raise ValueError(_unreadable(error)) from None
+    sheets = {title: _start(rows, None) for title, rows in read_workbook(data).items()}
     if name is not None:
         chosen = [title for title in sheets if fold(title) == fold(name)]
         if not chosen:
@@ -153,26 +132,3 @@ def _likely_sheets(sheets: dict[str, Sheet], wanted: set[str]) -> list[str]:
     if best[0] == 0:
         return [max(sheets, key=lambda title: len(sheets[title].head))]
     return [title for title, score in scores.items() if score == best]
-
-
-def _cells(page: Any) -> Iterator[Row]:
-    page.reset_dimensions()  # Some programs record a wrong size, which would cut the table short.
-    try:
-        for number, values in enumerate(page.iter_rows(values_only=True), 1):
-            cells = ["" if value is None else _text(value) for value in values]
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if cells:
-                yield number, cells
-    except _DAMAGED as error:
-        raise ValueError(_unreadable(error)) from None
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return str(value).upper() if isinstance(value, bool) else str(value)
-
-
-def _unreadable(error: Exception) -> str:
-    return f"this is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."

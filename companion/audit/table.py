@@ -12,8 +12,9 @@ from statistics import median
 import numpy as np
 
 from companion.audit import limits
-from companion.audit.sheets import Row, matches, open_sheet
+from companion.audit.sheets import matches, open_sheet
 from companion.audit.words import count, fold, listing, loosen, name_rows, quote
+from companion.audit.workbook import Row
 
 TEXT = np.dtypes.StringDType()
 

@@ -24,18 +24,22 @@ def judge(summary: Summary) -> dict[str, Any]:
     else:
         level = "caution" if doubts else "ok"
         headline = f"The classifier is right on {percent(summary['accuracy'])} of held-out rows"
-        topics = [_DOUBTS[topic] for topic in doubts]
+        topics = [_DOUBTS[topic] for topic in doubts if topic in _DOUBTS]
         joined = " and ".join(filter(None, [", ".join(topics[:-1]), *topics[-1:]]))
-        headline += f", but take care with {joined}." if doubts else ", and no check found a fault."
+        if topics:
+            headline += f", but take care with {joined}."
+        else:
+            headline += "." if doubts else ", and no check found a fault."
+    if "New file" in doubts:
+        headline += " The results for the new file are in doubt."
     return {"level": level, "headline": headline, "findings": findings}
 
 
 _DOUBTS = {
     "Accuracy": "the classes it misses",
     "Reliability": "its probabilities",
-    "Consistency": "its inconsistent rows",
+    "Consistency": "its consistency",
     "Data": "the data",
-    "New file": "the new file",
 }
 
 
@@ -70,7 +74,7 @@ def _accuracy(summary: Summary) -> dict[str, str]:
     found = [entry["sensitivity"]["value"] for entry in summary["per_class"]]
     worst = summary["classes"][found.index(min(found))]
     if min(found) < 1:
-        text += f" The hardest class to find is “{worst}”: {percent(min(found))} of its rows."
+        text += f" The hardest class is “{worst}”: {percent(min(found))} of its rows were found."
     return _finding("Accuracy", "caution" if min(found) < 0.5 else "ok", text)
 
 
@@ -91,7 +95,7 @@ def _reliability(summary: Summary) -> dict[str, str]:
 
 def _consistency(summary: Summary) -> dict[str, str]:
     undecided = f"Undecided, too close to call: {count(summary['undecided'], 'row')}."
-    vague = summary["mean_width"] > 0.2 or summary["non_monotone_rate"] > 0.1
+    vague = summary["mean_width"] > 0.3 or summary["non_monotone_rate"] > 0.1
     if len(summary["classes"]) == 2:
         text = "With two classes no row can be inconsistent, so this check says nothing."
     elif not summary["inconsistent"]:
@@ -120,4 +124,6 @@ def _new_file(summary: Summary) -> dict[str, str]:
         for name, share, (low, high) in shares
     )
     text = " ".join([*new["warnings"], f"Estimated prevalence in {new['file']}: {estimate}."])
+    if new["accuracy"] is not None:
+        text += f" By its own labels, {percent(new['accuracy'])} of the calls are right."
     return _finding("New file", "caution" if new["warnings"] else "ok", text)

@@ -1,0 +1,319 @@
+"""An audit's figures are out of sample and right, and its files are safe to open."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from scipy.stats import norm
+from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+from companion import RatioBounds
+from companion.audit import audit_file, command, crossfit, figures, output
+from companion.audit.calls import describe
+from companion.audit.dataset import load
+from companion.audit.models import MODELS, make_model
+from companion.audit.options import Options
+from companion.audit.prevalence import parse_prevalence
+from companion.audit.rates import Sample
+from companion.grid import log_odds_grid
+
+HOSTILE = ["<script>alert(1)</script>", "=1+1", "$\\x$ 陽性"]
+
+
+def assay(counts, seed=0, names=("ill", "well"), gap=2.5):
+    y = np.repeat(np.arange(len(counts)), counts)
+    X = np.random.default_rng(seed).normal(gap * np.eye(3)[y]).round(4)
+    return pd.DataFrame(X, columns=list("abc")).assign(status=np.array(names)[y])
+
+
+def save(frame, path):
+    frame.to_csv(path, index=False)
+    return path
+
+
+def run(*words):
+    parser = argparse.ArgumentParser()
+    command.add_arguments(parser)
+    return command.run(parser.parse_args(map(str, words)))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def audit(tmp_path, monkeypatch):
+    """Audit a frame without drawing, which would take most of the time."""
+    for name in ("reliability_figure", "prevalence_figure", "data_uri"):
+        monkeypatch.setattr(figures, name, lambda *_: "")
+
+    def audit(frame, new=None, **options):
+        apply = None if new is None else save(new, tmp_path / "new.csv")
+        file = save(frame, tmp_path / "assay.csv")
+        return audit_file(file, "status", tmp_path / "out", apply=apply, **options)
+
+    return audit
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audit")
+    frame = assay([60, 60, 60], names=HOSTILE).assign(sample_id=[f"@{i}" for i in range(180)])
+    new = assay([20, 40, 140], seed=1, names=HOSTILE).drop(columns="status")
+    file, new = save(frame, folder / "a&b.csv"), save(new, folder / "new.csv")
+    assert run(file, "--label", "STATUS", "--apply", new, "--out", folder / "out") == 0
+    return folder / "out"
+
+
+def test_the_summary_counts_what_the_rows_say(out):
+    summary, rows = json.loads((out / "summary.json").read_text()), pd.read_csv(out / "rows.csv")
+    assert summary["format_version"] == 1 and summary["classes"] == sorted(HOSTILE)
+    assert summary["rows"] == len(rows) == 180 and rows["row"].tolist() == list(range(2, 182))
+    assert summary["accuracy"] == pytest.approx((rows.label == rows.predicted).mean())
+    assert summary["accuracy"] == pytest.approx(np.trace(summary["confusion"]) / 180)
+    assert 0.85 < summary["accuracy"] < 1
+    for status in ("inconsistent", "undecided"):
+        assert summary[status] == (rows.status == status).sum() > 0
+    assert (rows.reason.notna() == (rows.status != "decided")).all()
+    np.testing.assert_allclose(rows.filter(regex="^p_").sum(axis=1), 1, atol=1e-5)
+    bounded = rows.dropna(subset="confidence_low")
+    assert bounded.confidence.between(
+        bounded.confidence_low - 2e-6, bounded.confidence_high + 2e-6
+    ).all()
+
+
+def test_the_new_file_gets_its_prevalence_and_its_calls(out):
+    summary = json.loads((out / "summary.json").read_text())
+    truth = dict(zip(HOSTILE, [0.1, 0.2, 0.7], strict=True))
+    intervals = summary["applied"]["prevalence_interval"]
+    for name, (low, high) in zip(summary["classes"], intervals, strict=True):
+        assert low < truth[name] < high < low + 0.3
+    assert len(pd.read_csv(out / "applied.csv")) == 200
+
+
+def test_users_text_stays_text(out):
+    page, rows = (out / "report.html").read_text("utf-8"), pd.read_csv(out / "rows.csv")
+    assert "<script" not in page and "&lt;script&gt;" in page and "a&amp;b.csv" in page
+    assert set(rows.label) == {HOSTILE[0], "'=1+1", HOSTILE[2]}
+    assert rows.sample_id.str.startswith("'@").all()
+
+
+def test_only_text_that_could_be_a_formula_is_marked():
+    for text in ("=A1", "+ve", "-2+3", "@x", "\t=1", "-1\n=2"):
+        assert output.as_text(text) == "'" + text
+    for text in ("+", "-", "-1", "007", "a=b", ""):
+        assert output.as_text(text) == text
+
+
+def test_the_report_is_self_contained_and_starts_with_the_verdict(out):
+    page = (out / "report.html").read_text("utf-8")
+    assert all(url.startswith(("data:", "#")) for url in re.findall(r'(?:src|href)="(.*?)"', page))
+    sections = re.findall(r'<section id="(\w+)"', page)
+    assert sections == [
+        "verdict",
+        "reliability",
+        "consistency",
+        "prevalence",
+        "estimate",
+        "reading",
+    ]
+    assert page.count("<img") == 4 and "can be gamed" in page and "non-monotone" in page
+
+
+def test_two_classes_are_told_that_consistency_says_nothing(audit, tmp_path):
+    assert audit(assay([5, 5]))["inconsistent"] == 0
+    assert "the check says nothing" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_noise_gets_a_poor_verdict_even_from_a_model_that_memorises(audit):
+    summary = audit(assay([100, 100], gap=0), model=KNeighborsClassifier(1))
+    assert summary["accuracy"] < 0.62 and summary["verdict"]["level"] == "poor"
+
+
+def test_groups_stop_a_model_from_recognising_donors(audit):
+    donors = assay([25, 25], gap=0).rename_axis("donor").reset_index()
+    frame = donors.loc[donors.index.repeat(5)]
+    leaky = audit(frame, model=KNeighborsClassifier(1))
+    assert leaky["accuracy"] > 0.95 and leaky["verdict"]["level"] == "caution"
+    assert audit(frame, model=KNeighborsClassifier(1), group="donor")["accuracy"] < 0.7
+
+
+def test_a_row_is_judged_without_the_rest_of_its_fold(tmp_path):
+    data = load(save(assay([40, 40]), tmp_path / "assay.csv"), Options("status"))
+    data.X[::2, 0] = np.nan
+    template, even = {"estimator": make_model("logistic", 0)[0], "random_state": 0}, np.full(2, 0.5)
+    before = crossfit.cross_fit(data, template, even)
+    fold = np.flatnonzero(before.fold == before.fold[0])
+    data.X[fold[1:]] += 1000  # This would move a median or a scale taken from all the rows.
+    after = crossfit.cross_fit(data, template, even)
+    assert after.p0[0] == pytest.approx(before.p0[0], abs=1e-12)
+    assert not np.allclose(after.p0.drop(fold), before.p0.drop(fold))
+
+
+def test_folds_keep_groups_whole_and_share_out_a_rare_class():
+    rng = np.random.default_rng(0)
+    y, groups = np.r_[np.ones(5, int), np.zeros(500, int)], np.r_[:5, rng.integers(80, size=500)]
+    folds = crossfit.assign_folds(y, groups, 0)
+    assert (pd.Series(folds).groupby(groups).nunique() == 1).all()
+    assert sorted(folds[:5]) == [0, 1, 2, 3, 4] and np.ptp(np.bincount(folds)) < 30
+
+
+def test_a_rare_prevalence_makes_calls_rarer_and_leaves_the_reliability_check(audit):
+    usual, rare = (
+        audit(assay([80, 80], gap=1.5)),
+        audit(assay([80, 80], gap=1.5), prevalence="ill=2%"),
+    )
+    assert rare["prevalence"] == pytest.approx([0.02, 0.98])
+    assert rare["call_counts"][0] < usual["call_counts"][0] / 2
+    assert [b["rows"] for b in rare["reliability"]] == [b["rows"] for b in usual["reliability"]]
+    (on_curve,) = [point for point in usual["against_prevalence"][0] if point["prevalence"] == 0.02]
+    assert on_curve["accuracy"] == pytest.approx(rare["expected_accuracy"]["value"])
+
+
+def test_a_new_file_that_is_no_mixture_reaches_the_headline(audit):
+    between = assay([200, 0], seed=1, gap=0).assign(a=lambda frame: frame.a / 5, b=0.1)
+    summary = audit(assay([100, 100]), between)
+    assert "new file are in doubt" in summary["verdict"]["headline"]
+    assert summary["applied"]["prevalence_source"] == "audited file"
+
+
+def test_results_follow_the_class_names_whatever_their_order_as_text(audit):
+    names = ["2", "9", "10"]
+    new = assay([60, 0, 20], seed=1, names=names, gap=4)
+    summary = audit(assay([30, 30, 8], names=names, gap=4), new, prevalence="9=10%")
+    assert summary["classes"] == names and summary["accuracy"] > 0.9
+    assert summary["undecided"] < 10 and summary["applied"]["accuracy"] > 0.9
+    np.testing.assert_allclose(summary["applied"]["prevalence_estimate"], [0.75, 0, 0.25], atol=0.1)
+    assert '"10"' in " ".join(summary["applied"]["warnings"])
+
+
+def test_curves_and_reliability_match_two_known_gaussians():
+    y = np.arange(60_000) % 2
+    x = 2 * y - 1 + norm.ppf((np.arange(60_000) // 2 + 0.5) / 30_000)
+    sample, p = Sample(y, None), softmax(np.c_[-x, x], axis=1)
+    for point in sample.curve(1, p, np.full(2, 0.5))[4:]:
+        share = point["prevalence"]
+        cut = np.log((1 - share) / share) / 2
+        found, false = share * norm.sf(cut - 1), (1 - share) * norm.sf(cut + 1)
+        assert point["ppv"]["value"] == pytest.approx(found / (found + false), abs=0.005)
+        npv = (1 - share - false) / (1 - found - false)
+        assert point["npv"]["low"] < npv < point["npv"]["high"] < point["npv"]["low"] + 0.1
+        assert point["accuracy"] == pytest.approx(found + 1 - share - false, abs=0.005)
+    assert {entry["finding"] for entry in sample.reliability(p)} == {"agrees"}
+    bold = softmax(np.c_[-3 * x, 3 * x], axis=1)
+    assert "too high" in {entry["finding"] for entry in sample.reliability(bold)}
+
+
+@pytest.mark.parametrize("right", [14, 20])
+def test_copies_within_a_group_do_not_narrow_an_interval(right):
+    hits = np.arange(20) < right
+    once = Sample(np.zeros(20, int), None).rate(hits, np.ones(20))
+    copied = Sample(np.zeros(200, int), np.arange(200) // 10).rate(hits.repeat(10), np.ones(200))
+    assert copied == pytest.approx(once)
+
+
+def test_reasons_name_the_classes_and_the_size_of_the_doubt():
+    # Pairs ab, ac, bc: a clear row, a near tie of a and b, and a circle a < b < c < a.
+    ratios = np.array([[-3.5, -0.1, 2.5], [-3.5, -3.5, -2.5], [0.5, -3.5, 2.5]])
+    bounds, even = RatioBounds.from_log_ratios(ratios, log_odds_grid(15, 7)), np.full(3, 1 / 3)
+    calls = describe(bounds, bounds.posterior(even), list("abc"), even)
+    assert calls.reason[0] == "" and calls.reason[1].startswith("Could be a or b")
+    assert f"a, b and c disagree by a factor of at least {np.exp(6):.0f}" in calls.reason[2]
+    assert calls.contested.tolist() == calls.inconsistent.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["b=20%", "B = 0,2", "a=0.2,b=0.2", "a=20%;b=0.2;c, d=.6", "0.2,0.2,0.6", "0,2;0,2;0,6"]
+    + [{"b": 0.2}, [0.2, 0.2, 0.6]],
+)
+def test_every_spelling_of_a_prevalence_agrees(given):
+    found = parse_prevalence(given, ["a", "b", "c, d"], np.array([0.1, 0.6, 0.3]))
+    np.testing.assert_allclose(found, [0.2, 0.2, 0.6])
+
+
+@pytest.mark.parametrize("given", ["0=0.2,1=0.3,2=0.5", "0=0,2;1=0,3", "2=50%, 1=30%"])
+def test_classes_that_are_numbers_can_be_named(given):
+    np.testing.assert_allclose(parse_prevalence(given, list("012"), np.ones(3)), [0.2, 0.3, 0.5])
+
+
+@pytest.mark.parametrize(
+    "given", ["0.02", 0.02, "z=0.1", "a=2", "a=0", "a=x", "a=.1,a=.1", "a=.6,b=.6", ".1,.1,.1", ""]
+)
+def test_an_unclear_prevalence_is_refused(given):
+    with pytest.raises(ValueError, match="--prevalence"):
+        parse_prevalence(given, list("abc"), np.ones(3) / 3)
+
+
+@pytest.mark.parametrize("name", [*MODELS, "sklearn.naive_bayes:GaussianNB"])
+def test_every_named_model_learns(name):
+    frame = assay([30, 30])
+    model = make_model(name, 0)[0].fit(frame[list("abc")], frame.status)
+    new = assay([30, 30], seed=1)
+    assert model.score(new[list("abc")], new.status) > 0.8
+
+
+@pytest.mark.parametrize("model", ["tree", "no_such_module:model", "math:pi", LinearRegression()])
+def test_what_is_no_classifier_is_refused(model):
+    with pytest.raises(ValueError, match="--model"):
+        make_model(model, 0)
+
+
+def test_a_failed_run_leaves_earlier_output_whole(audit, tmp_path, monkeypatch):
+    audit(assay([20, 20]), assay([9, 9], seed=1))
+    earlier, replace = contents(tmp_path / "out"), os.replace
+    with pytest.raises(ValueError, match="each class needs"):
+        audit(assay([20, 2]))
+    assert contents(tmp_path / "out") == earlier
+    summary, table = {"rows": 1}, {"rows.csv": pd.DataFrame({"row": [2]})}
+    for failing in range(7):  # Four files move out, and three move in.
+        moves = iter(range(99))
+
+        def locked(source, target, moves=moves, failing=failing):
+            if next(moves) == failing:
+                raise PermissionError("open in another program")
+            replace(source, target)
+
+        monkeypatch.setattr(os, "replace", locked)
+        with pytest.raises(PermissionError):
+            output.write_results(tmp_path / "out", "page", summary, table)
+        assert contents(tmp_path / "out") == earlier
+
+
+def test_a_rerun_repeats_its_results_and_removes_only_its_own_stale_file(audit, tmp_path):
+    audit(assay([20, 20]), assay([9, 9], seed=1))
+    earlier = contents(tmp_path / "out")
+    (tmp_path / "out/mine.txt").write_text("kept")
+    audit(assay([20, 20]))
+    later = contents(tmp_path / "out")
+    assert set(later) == {"report.html", "rows.csv", "summary.json", "mine.txt"}
+    assert later["rows.csv"] == earlier["rows.csv"]
+
+
+def test_the_input_is_never_overwritten(tmp_path):
+    file = save(assay([9, 9]), tmp_path / "rows.csv")
+    with pytest.raises(ValueError, match="overwrite the input"):
+        audit_file(file, "status", tmp_path)
+    with pytest.raises(ValueError, match="must be a folder"):
+        audit_file(file, "status", file / "results")
+
+
+def test_the_command_loads_lightly_and_runs_without_the_books_toolchain(tmp_path):
+    file = save(assay([9, 9]), tmp_path / "assay.csv")
+    script = f"""
+import sys
+import companion.audit.command
+assert not {{"pandas", "sklearn", "matplotlib"}} & set(sys.modules)
+companion.audit.audit_file({str(file)!r}, "status", {str(tmp_path)!r})
+assert not {{"torch", "IPython", "papermill", "sphinx", "nbformat"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert (tmp_path / "report.html").exists()
