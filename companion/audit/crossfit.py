@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from companion.audit.calls import describe
 from companion.audit.dataset import Dataset
+from companion.audit.words import quote
 from companion.estimator import SwitchingClassifier
 
 FOLDS = 5
@@ -84,6 +85,11 @@ def cross_fit(data: Dataset, template: dict[str, Any], prevalence: np.ndarray) -
     folds, parts = assign_folds(data.y, data.groups, template["random_state"]), []
     for fold in tqdm(np.unique(folds), "Fitting", unit="fold", disable=None, leave=False, delay=2):
         test = folds == fold
+        if not (left := np.bincount(data.y[~test], minlength=len(data.classes))).all():
+            raise ValueError(
+                f"the groups put all of the class {quote(data.classes[left.argmin()])} in one "
+                "fold, so no model could learn it. Try another --seed."
+            )
         calls = Fitted(data, ~test, template).call(data.X[test], data.classes, prevalence)
         parts.append(calls.set_index(np.flatnonzero(test)))
     return pd.concat(parts).sort_index().assign(fold=folds + 1)

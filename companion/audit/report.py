@@ -18,18 +18,17 @@ def render(summary: dict[str, Any], data: Dataset, calls: pd.DataFrame) -> str:
         loader=jinja2.PackageLoader("companion.audit", ""),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters.update(percent=percent, span=span, counted=count, whole="{:,}".format)
     curves = zip(summary["against_prevalence"], summary["prevalence"], strict=True)
-    return environment.get_template("report.html.jinja").render(
+    page = environment.get_template("report.html.jinja").render(
         s=summary,
         reliability=figures.data_uri(figures.reliability_figure(summary["reliability"])),
         curves=[figures.data_uri(figures.prevalence_figure(*curve)) for curve in curves],
         inconsistent=_listed(data, most_inconsistent(calls)),
         undecided=_listed(data, calls[calls["undecided"]].head(LISTED)),
     )
+    return page.lstrip()
 
 
 def _listed(data: Dataset, calls: pd.DataFrame) -> list[dict[str, Any]]:
