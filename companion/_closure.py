@@ -1,11 +1,13 @@
-"""The max-plus closure of lower bounds, and what it says about posteriors.
+"""The closure of lower bounds, and what it says about posteriors.
 
 These kernels work on one block of points, with the points on the last axis so that every
-operation is a long vector loop over data in the processor's cache. ``paths[j, k]`` is the log of
-the best lower bound on P_k / P_j that any chain of pairs gives.
+operation is a long vector loop over data in the processor's cache. ``paths[j, k]`` is the
+best lower bound on P_k / P_j that any chain of pairs gives.
 """
 
+import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,39 +26,80 @@ _SMALLEST_BLOCK = 64
 
 def blocks(n_points: int, n_classes: int) -> Iterator[slice]:
     """Split the points into runs whose K x K matrices fit in cache."""
-    size = max(_SMALLEST_BLOCK, _BLOCK_ENTRIES // n_classes**2)
+    size = max(_SMALLEST_BLOCK, _BLOCK_ENTRIES // n_classes**2 // 8 * 8)
     return (slice(start, start + size) for start in range(0, n_points, size))
+
+
+@contextmanager
+def _unbuffered() -> Iterator[None]:
+    """Allow 0 and infinity, and stop NumPy from copying broadcast operands into buffers."""
+    with np.errstate(all="ignore"):
+        np.setbufsize(16)  # errstate restores it
+        yield
+
+
+def _aligned(shape: tuple[int, ...]) -> Floats:
+    """An empty array that starts on a cache line, so that vector loads do not straddle two."""
+    size = math.prod(shape)
+    room = np.empty(size + 8)
+    return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
+
+
+def _unpack(above: Floats, below: Floats, n_classes: int, diagonal: float) -> Floats:
+    square = _aligned((n_classes, n_classes, above.shape[1]))
+    start = 0
+    for j in range(n_classes):
+        stop = start + n_classes - 1 - j
+        square[j, j] = diagonal
+        square[j, j + 1 :], square[j + 1 :, j] = above[start:stop], below[start:stop]
+        start = stop
+    return square
 
 
 def log_edges(lower: Floats, upper: Floats, n_classes: int) -> Floats:
     """Unpack bounds of shape ``(pairs, b)`` into log lower bounds of shape ``(K, K, b)``."""
-    edges = np.empty((n_classes, n_classes, lower.shape[1]))
     with np.errstate(divide="ignore"):
-        above, below = np.log(lower), np.log(upper)
-    start = 0
-    for j in range(n_classes):
-        stop = start + n_classes - 1 - j
-        edges[j, j] = 0
-        np.subtract(above[start:stop], _SLACK, out=edges[j, j + 1 :])
-        np.subtract(-_SLACK, below[start:stop], out=edges[j + 1 :, j])
-        start = stop
-    return edges
+        return _unpack(np.log(lower) - _SLACK, -np.log(upper) - _SLACK, n_classes, 0)
 
 
-def close(paths: Floats) -> Mask:
-    """Close `paths` in place (Floyd-Warshall), and return W*, of shape ``(K, b)``."""
-    n_classes = len(paths)
-    through = np.empty_like(paths)
-    # An infinite bound followed by no bound gives NaN, which fmax reads as "no path".
-    with np.errstate(invalid="ignore", over="ignore"):
-        for m in range(n_classes):
-            np.add(paths[:, m, None], paths[None, m], out=through)
-            np.fmax(paths, through, out=paths)
-    on_cycle = np.diagonal(paths).T > TOLERANCE
-    absent = paths.max(axis=1) == np.inf
-    if on_cycle.any():
-        absent |= ((paths > -np.inf) & on_cycle).any(axis=1)
-    return ~absent
+def _floyd_warshall(paths: Floats, chain: np.ufunc, complete: bool) -> Floats:
+    """Close `paths` in place, and return each class's best cycle through the classes before it.
+
+    The cycles need only the corner of the matrix that is yet to be eliminated, which is a third of
+    the work. Unless `complete` is set, the rest is left as it is.
+    """
+    through, cycles = _aligned(paths.shape), np.empty(paths.shape[1:])
+    for m in range(len(paths)):
+        cycles[m] = paths[m, m]
+        rest = slice(0 if complete else m + 1, None)
+        chain(paths[rest, m, None], paths[None, m, rest], out=through[rest, rest])
+        # An infinite bound chained to no bound gives NaN, which fmax reads as "no path".
+        np.fmax(paths[rest, rest], through[rest, rest], out=paths[rest, rest])
+    return cycles
+
+
+def close(lower: Floats, upper: Floats, n_classes: int, complete: bool) -> tuple[Floats, Mask]:
+    """The closure ``(K, K, b)`` of bounds of shape ``(pairs, b)``, and W*, of shape ``(K, b)``.
+
+    Without `complete`, only W* may be used.
+    """
+    with _unbuffered():
+        paths = _unpack(lower * (1 - _SLACK), (1 - _SLACK) / upper, n_classes, 1)
+        linked = paths > 0
+        # Products are faster than logs, and safe if no chain of K bounds can leave the floats.
+        limit = 1e300 ** (1 / n_classes)
+        if paths.max() < limit and not (linked & (paths < 1 / limit)).any():
+            absent = _floyd_warshall(paths, np.multiply, complete) > 1 + TOLERANCE
+        else:
+            logs = log_edges(lower, upper, n_classes)
+            absent = logs.max(axis=1) == np.inf
+            absent |= _floyd_warshall(logs, np.add, complete) > TOLERANCE
+            paths = np.exp(np.clip(logs, -700, 700)) * (logs > -np.inf)
+        # A class is absent too if it forces an absent one to be present.
+        count = 0
+        while count < (count := np.count_nonzero(absent)):
+            absent = (linked & absent).any(axis=1)
+    return paths, ~absent
 
 
 def odds(paths: Floats, active: Mask, chi: Floats) -> Floats:
@@ -65,12 +108,10 @@ def odds(paths: Floats, active: Mask, chi: Floats) -> Floats:
     `active` marks the classes that are in W* and have positive prevalence. The row of any other
     class is infinite, which gives it posterior 0 and takes it out of the other classes' sums.
     """
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        log_chi = np.log(chi)
-        paths += (log_chi[None, :] - log_chi[:, None])[:, :, None]
-        np.exp(paths, out=paths)
-    if not active.all():
-        np.copyto(paths, np.inf, where=~active[:, None, :])
+    with _unbuffered():
+        paths *= (chi[None, :] / chi[:, None])[:, :, None]
+        if not active.all():
+            np.fmax(paths, np.where(active, 0, np.inf)[:, None, :], out=paths)
     return paths
 
 
@@ -100,10 +141,9 @@ def central_posterior(least_odds: Floats) -> Floats:
 
 def coupled_posterior(lower: Floats, upper: Floats, chi: Floats) -> Floats:
     """The paper's Eq. 21 at the middle of each interval, rescaled to sum to 1, ``(K, b)``."""
-    n_classes = len(chi)
     with np.errstate(divide="ignore"):
         first = 1 / (1 + lower) + 1 / (1 + upper)
         ratio = np.clip((1 / (1 + 1 / lower) + 1 / (1 + 1 / upper)) / first, 1e-100, 1e100)
-    ratios = np.exp(log_edges(ratio, ratio, n_classes))
+    ratios = _unpack(ratio, 1 / ratio, len(chi), 1)
     weights = chi[:, None] / np.einsum("jkb,k->jb", ratios, chi)
     return weights / weights.sum(axis=0)

@@ -37,7 +37,8 @@ def pack_bounds(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
         if not valid.all():
             i, pair = np.argwhere(~valid.T)[0]
             raise _bad_interval(a[pair, i], b[pair, i], rows.start + i, j[pair], k[pair])
-        packed[0, :, rows], packed[1, :, rows] = a, b
+        np.abs(a, out=packed[0, :, rows])  # -0.0 would have a negative reciprocal
+        np.abs(b, out=packed[1, :, rows])
     return packed[0], packed[1]
 
 

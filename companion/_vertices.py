@@ -18,7 +18,8 @@ def corners(paths: Floats, support: Mask) -> tuple[Floats, Mask]:
     The set is a hexagon in log ratios. Each class j has a corner where the others are as small as
     they can be against it, and one where they are as large. Repeated corners count once.
     """
-    closed = np.where(support[:, None], np.maximum(paths, _FAR), -np.inf)
+    with np.errstate(divide="ignore"):
+        closed = np.where(support[:, None], np.maximum(np.log(paths), _FAR), -np.inf)
     closed[range(3), range(3)] = 0
     for j, m, k in permutations(range(3)):
         closed[j, k] = np.maximum(closed[j, k], closed[j, m] + closed[m, k])

@@ -148,7 +148,7 @@ class RatioBounds:
         square = np.ones((len(self), self.n_classes, self.n_classes))
         j, k = np.triu_indices(self.n_classes, 1)
         with np.errstate(divide="ignore", over="ignore"):
-            square[:, j, k], square[:, k, j] = above.T, 1 / np.abs(below.T)
+            square[:, j, k], square[:, k, j] = above.T, 1 / below.T
         return _frozen(square)
 
     @cached_property
@@ -171,10 +171,10 @@ class RatioBounds:
         """``(n,)``: the intervals' mean width on the prevalence scale, ``R / (1 + R)``."""
         return (1 / (1 + self._lower) - 1 / (1 + self._upper)).mean(axis=0)
 
-    def _closed(self) -> Iterator[tuple[slice, Floats, Mask]]:
+    def _closed(self, complete: bool = True) -> Iterator[tuple[slice, Floats, Mask]]:
         for rows in _closure.blocks(len(self), self.n_classes):
-            paths = _closure.log_edges(self._lower[:, rows], self._upper[:, rows], self.n_classes)
-            yield rows, paths, _closure.close(paths)
+            lower, upper = self._lower[:, rows], self._upper[:, rows]
+            yield rows, *_closure.close(lower, upper, self.n_classes, complete)
 
     def _odds(self, chi: Floats) -> Iterator[tuple[slice, Floats, Mask]]:
         for rows, paths, support in self._closed():
@@ -185,7 +185,7 @@ class RatioBounds:
     def support(self) -> Mask:
         """``(n, K)``: the classes W* that can have positive density at each point."""
         support = np.empty((self.n_classes, len(self)), dtype=bool)
-        for rows, _, block in self._closed():
+        for rows, _, block in self._closed(complete=False):
             support[:, rows] = block
         return _frozen(support.T)
 
@@ -227,9 +227,9 @@ class RatioBounds:
         lower, upper = self._lower.copy(), self._upper.copy()
         j, k = np.triu_indices(self.n_classes, 1)
         for rows, paths, support in self._closed():
-            with np.errstate(over="ignore"):
-                low = np.where(support[j], np.exp(paths[j, k]), np.inf)
-                high = np.where(support[k], np.exp(-paths[k, j]), 0)
+            with np.errstate(divide="ignore"):
+                low = np.where(support[j], paths[j, k], np.inf)
+                high = np.where(support[k], 1 / paths[k, j], 0)
             # Between two absent classes the ratio is 0/0, and nothing is learnt.
             known, given = support[j] | support[k], (self._lower[:, rows], self._upper[:, rows])
             low = np.clip(low, *given)
