@@ -263,7 +263,8 @@ def switch_points(margins: Floats, grid: ArrayLike) -> tuple[Floats, Floats]:
     labels = (np.concatenate(margins.swapaxes(1, 2)) <= 0).astype(int)
     bounds = RatioBounds.from_labels({(0, 1): labels}, grid)
     middle = 1 - 1 / (1 + bounds.lower[:, 0, 1]) + bounds.width / 2
-    return middle.reshape(len(margins), -1), 1.0 - bounds.monotone.reshape(len(margins), -1)
+    wavers = (~bounds.monotone).astype(float)
+    return middle.reshape(len(margins), -1), wavers.reshape(len(margins), -1)
 
 
 def errors(margins: Floats, grid: ArrayLike) -> tuple[Floats, Floats]:
