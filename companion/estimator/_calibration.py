@@ -7,26 +7,59 @@ from scipy.special import expit
 
 from companion.grid import Floats
 
+# These were chosen on the development data sets of benchmarks/peers.py. None of them matters in
+# a large sample whose score is linear in the log ratio.
+_DOUBT = 0.08  # of a row, moved to the other class, so that a perfect split has a finite slope
+_BEND = 0.7  # where the arcsinh bends, in typical distances from the boundary
+_LINEAR_PENALTY = 0.3
+_COARSEST_VOTE = 0.02
+
 
 class Calibration:
-    """A rising map from a score to log(P_second / P_first)."""
+    """A map from a score to log(P_second / P_first) that never falls.
+
+    It is a logistic regression on the score and its arcsinh. The second term lets the evidence
+    level off where an outlying row would make the model far too sure. Scores that all lie in
+    [0, 1] are read as probabilities, and turned into log odds first.
+    """
 
     def __init__(self, scores: Floats, second: NDArray[np.bool_]) -> None:
-        self.centre, self.scale = scores.mean(), scores.std() or 1.0
-        n1, n0 = second.sum(), (~second).sum()
-        targets = np.where(second, (n1 + 1) / (n1 + 2), 1 / (n0 + 2))
-        basis = self._basis(scores)
+        self.floors = None
+        if scores.min() >= 0 and scores.max() <= 1:
+            # A unanimous vote says only that the probability is below the least that was seen.
+            self.floors = [p[p > 1e-300].min(initial=_COARSEST_VOTE) for p in (scores, 1 - scores)]
+        sides = [self._log_odds(scores[rows]) for rows in (~second, second)]
+        self.centre = np.mean([np.median(side) for side in sides])
+        distances = [np.abs(side - self.centre) for side in sides]
+        scales = [np.mean([average(d) for d in distances]) for average in (np.median, np.mean)]
+        self.scale = next((s for s in scales if s > 1e-9 * abs(self.centre)), np.inf)
+
+        sizes = np.where(second, second.sum(), (~second).sum())
+        doubt = _DOUBT / (sizes + 2 * _DOUBT)
+        targets = np.where(second, 1 - doubt, doubt)
+        # Halfway between the training balance and an even one, as the test balance is unknown.
+        weights = sizes**-0.5 / (sizes**-0.5).mean()
+        offset = np.log(weights[second].sum() / weights[~second].sum())
+        basis, penalty = self._basis(scores), np.array([0, 0, _LINEAR_PENALTY])
 
         def loss(c: Floats) -> tuple[float, Floats]:
-            z = basis @ c
-            return (np.logaddexp(0, z) - targets * z).sum(), (expit(z) - targets) @ basis
+            z = basis @ c + offset
+            value = weights @ (np.logaddexp(0, z) - targets * z) + penalty @ c**2 / 2
+            return value, (weights * (expit(z) - targets)) @ basis + penalty * c
 
-        bounds = [(None, None), (0, None)]
-        self.coefficients = minimize(loss, [0, 1], jac=True, method="L-BFGS-B", bounds=bounds).x
-        self.coefficients[0] -= np.log(n1 / n0)
+        limits = [(None, None), (0, None), (0, None)]
+        self.coefficients = minimize(loss, [0, 1, 0], jac=True, method="L-BFGS-B", bounds=limits).x
+
+    def _log_odds(self, scores: Floats) -> Floats:
+        if self.floors is None:
+            return np.clip(scores, -1e100, 1e100)
+        p = np.clip(scores, 0, 1)
+        return np.log(p + self.floors[0]) - np.log(1 - p + self.floors[1])
 
     def _basis(self, scores: Floats) -> Floats:
-        return np.stack([np.ones_like(scores), (scores - self.centre) / self.scale], axis=-1)
+        x = (self._log_odds(scores) - self.centre) / self.scale
+        terms = np.ones_like(x), _BEND * np.arcsinh(x / _BEND), np.clip(x, -100, 100)
+        return np.stack(terms, axis=-1)
 
     def __call__(self, scores: Floats) -> Floats:
         return self._basis(scores) @ self.coefficients

@@ -1,34 +1,79 @@
-"""The estimator's public face: options, input checks, and the methods that users call."""
+"""The estimator's public face: input checks, and the methods that users call."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils import assert_all_finite, check_consistent_length, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from companion.bounds import RatioBounds
-from companion.estimator import _models, _routes
-from companion.estimator._coupling import couple, into_feasible_set
-from companion.estimator._folds import make_folds
-from companion.grid import Floats, check_grid, check_prevalence, log_odds_grid
+from companion.estimator import _inputs, _models, _options
+from companion.estimator._coupling import couple, fit_sharpness, into_feasible_set
+from companion.estimator._folds import make_folds, no_folds
+from companion.grid import Floats, check_grid
 from companion.prevalence import PrevalenceEstimate, estimate_prevalence
 from companion.prevalence._groups import encode_groups
 
-_SAVED = {"scores": _routes.SavedScores, "labels": _routes.SavedLabels}
-_BLOCK_ENTRIES = 40_000_000
+_BLOCK_ENTRIES = 5_000_000  # rows times classes squared, which bounds the memory of a prediction
 
 
 class SwitchingClassifier(ClassifierMixin, BaseEstimator):
-    """Density ratios, probabilities and prevalence estimates from any classifier."""
+    r"""Density ratios, probabilities and prevalence estimates from any classifier.
+
+    A pair's label switches at the prevalence :math:`\alpha` of class :math:`j` for which
+    :math:`\alpha / (1 - \alpha) = P_k(r) / P_j(r)`. Each pair of classes gets its own copies of
+    the model, so nothing forces the ratios to agree, and `ratio_bounds` tells where they do not.
+
+    Parameters
+    ----------
+    estimator : classifier, "scores" or "labels", optional
+        Any scikit-learn classifier, pipeline or skorch network. The default is logistic regression
+        on standardised columns. With ``"scores"``, X is ``(n, pairs)`` and holds saved scores that
+        rise with each pair's second class. With ``"labels"``, X is ``(n, pairs, len(grid))`` and
+        holds saved labels. Both must come from rows that their models were not trained on.
+    method : {"auto", "threshold", "refit"}
+        ``"threshold"`` cross-fits a score for each pair, recalibrates it and moves the threshold.
+        ``"refit"`` trains each pair at each prevalence of the grid, as in the paper, and reads only
+        its labels. ``"auto"`` takes the first if the model has scores.
+    grid : array, optional
+        Rising prevalences of a pair's first class. The default is even in log odds and reaches
+        odds of at least 100 to 1, and ten times the training set's imbalance.
+    cv : int, splitter or None
+        The folds for cross-fitting. None, with ``method="refit"``, saves their cost and gives up
+        `estimate_prevalence`.
+    n_jobs : int, optional
+        How many joblib workers share the pairs and folds.
+    random_state : int or RandomState, optional
+        Seeds the folds, and every part of the model that has no seed of its own.
+
+    Attributes
+    ----------
+    classes_ : array of shape (K,)
+        The labels, sorted. Every result lists the classes in this order.
+    prevalence_ : array of shape (K,)
+        Their shares of the training set.
+    grid_ : array
+        The grid in use.
+    method_ : str
+        ``"threshold"`` or ``"refit"``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SwitchingClassifier(random_state=0).fit(X[::2], y[::2])
+    >>> model.predict(X[[1, 51, 111]])
+    array([0, 1, 2])
+    >>> model.predict_proba(X[[1]], prevalence=[0.5, 0.25, 0.25]).round(1)
+    array([[1., 0., 0.]])
+    >>> model.ratio_bounds(X[1::2])
+    <RatioBounds of 75 points and 3 classes>
+    """
 
     def __init__(
         self,
@@ -47,100 +92,105 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _base(self) -> Any:
-        if self.estimator is None:
-            return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        return self.estimator
-
-    def _choose_route(self) -> type[_routes.Route]:
-        base = self._base()
-        if self.method not in ("auto", "threshold", "refit"):
-            raise ValueError(f"method must be 'auto', 'threshold' or 'refit', not {self.method!r}")
-        if isinstance(base, str) and base in _SAVED:
-            if base == "labels" and self.grid is None:
-                raise ValueError("Saved labels need grid=, the prevalences that they were made at")
-            return _SAVED[base]
-        if isinstance(base, type) or not all(
-            hasattr(base, name) for name in ("fit", "predict", "get_params")
-        ):
-            raise ValueError(
-                f"estimator must be a classifier instance, None, 'scores' or 'labels', not {base!r}"
-            )
-        if self.method == "refit" or (self.method == "auto" and not _models.has_scores(base)):
-            return _routes.Refit
-        if not _models.has_scores(base):
-            raise ValueError(
-                "method='threshold' needs decision_function or predict_proba, which "
-                f"{type(base).__name__} lacks; method='refit' needs only predict"
-            )
-        return _routes.Threshold
-
-    def _check_rows(self, X: Any, reset: bool) -> Any:
-        """Record or compare the columns. What the cells may hold is up to the wrapped model."""
-        if sparse.issparse(X):
-            X = X.tocsr()
-        elif not hasattr(X, "columns"):
-            X = np.asarray(X)
-            if X.ndim == 0 or (X.ndim == 1 and X.dtype.kind not in "OUS"):
-                raise ValueError(
-                    f"X must have a row for each sample, but has shape {X.shape}. Reshape your "
-                    "data with X.reshape(-1, 1) for one feature, or X.reshape(1, -1) for one sample"
-                )
-        if not X.shape[0]:
-            raise ValueError(f"X has 0 samples (shape={X.shape}); at least 1 is required")
-        return validate_data(self, X, skip_check_array=True, reset=reset)
-
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        route = self._choose_route()
-        grid = log_odds_grid(15, 7.0) if self.grid is None else check_grid(self.grid)
-        X = self._check_rows(X, reset=True)
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        check_consistent_length(X, y)
-        classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        if len(classes) < 2:
-            raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; a ratio needs two")
+        """Fit every pair of classes. A fit that fails leaves an earlier one in place.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+            Whatever the wrapped model takes, with a row for each sample.
+        y : array of shape (n,)
+            Numbers or strings.
+        groups : array of shape (n,), optional
+            Rows with the same value, such as a donor's, stay in one fold and count as dependent.
+        """
+        base = _options.base_model(self.estimator)
+        kind, method = _options.choose_route(base, self.method)
+        saved = isinstance(base, str)
+        if saved and method == "refit" and self.grid is None:
+            raise ValueError("Saved labels need grid=, the prevalences at which they were made")
+        if self.cv is None and method == "threshold" and not saved:
+            raise ValueError("cv=None needs method='refit': thresholds are set on held-out rows")
+        X = _inputs.check_rows(X)
+        classes, codes, counts = _inputs.check_labels(y, X)
+        names, group_codes = classes.tolist(), encode_groups(groups, len(codes))
+        grid = _options.default_grid(counts) if self.grid is None else check_grid(self.grid).copy()
+        if not saved:
+            _inputs.check_balance_options(base, names, method)
+
         rng = check_random_state(self.random_state)
-        group_codes = encode_groups(groups, len(y))
-        folds = make_folds(self.cv, X, codes, group_codes, groups is not None, rng)
-        fitted = route(self._base(), classes.tolist(), grid, rng.randint(2**31 - 1))
-        held_out = fitted.fit(X, folds, self.n_jobs)
-        self._route = fitted
-        self._reference = _couple(held_out), codes[folds.reference], group_codes[folds.reference]
-        self.classes_, self.prevalence_, self.grid_ = classes, counts / len(y), grid
+        route = kind(base, names, grid, rng.randint(2**31 - 1))
+        if self.cv is None and not saved:
+            folds = no_folds(codes)
+        else:
+            folds = make_folds(2 if saved else self.cv, X, codes, group_codes, groups, rng)
+        if folds.leaked and not saved:
+            warnings.warn(
+                f"The classes {[names[k] for k in folds.leaked]} have all their rows in one fold "
+                "(a single row, or a single group), so they are judged on rows that the model was "
+                "trained on. Their probabilities and shares are not to be trusted.",
+                stacklevel=2,
+            )
+        log_ratios, rows = route.fit(X, folds, self.n_jobs), folds.reference
+        reference = (couple(log_ratios), codes[rows], group_codes[rows]) if rows.any() else None
+        sharpness = 1.0
+        if reference and method == "threshold" and len(names) > 2:
+            sharpness = fit_sharpness(*reference[:2])
+
+        validate_data(self, X, skip_check_array=True)
+        self._route, self._reference, self._sharpness = route, reference, sharpness
+        self.classes_, self.prevalence_ = classes, counts / len(codes)
+        self.grid_, self.method_ = grid, method
         return self
 
     def _blocks(self, X: Any) -> Iterator[Any]:
-        check_is_fitted(self, "classes_")
-        X = self._check_rows(X, reset=False)
-        size = max(_BLOCK_ENTRIES // (len(self.classes_) ** 2 * 8), 1)
+        check_is_fitted(self)
+        X = validate_data(self, _inputs.check_rows(X), skip_check_array=True, reset=False)
+        size = max(_BLOCK_ENTRIES // len(self.classes_) ** 2, 1)
         if X.shape[0] <= size:
-            yield X
-        else:
-            yield from (_models.take(X, slice(i, i + size)) for i in range(0, X.shape[0], size))
+            return iter([X])
+        return (_models.take(X, slice(i, i + size)) for i in range(0, X.shape[0], size))
 
     def ratio_bounds(self, X: Any) -> RatioBounds:
-        return RatioBounds.concatenate(
-            [self._route.ratios(block, self.n_jobs)[1] for block in self._blocks(X)]
-        )
+        """The interval of the grid in which each pair's label switches, for each row.
 
-    def predict_proba(self, X: Any, prevalence: ArrayLike | None = None) -> Floats:
-        check_is_fitted(self, "classes_")
+        Its `consistent` flags the rows where the pairs contradict each other. Classes count from 0
+        there, in the order of `classes_`.
+        """
+        parts = [self._route.ratios(block, self.n_jobs)[1] for block in self._blocks(X)]
+        return RatioBounds.concatenate(parts)
+
+    def predict_proba(self, X: Any, prevalence: Any = None) -> Floats:
+        r"""Posteriors :math:`\chi_j P_j / \sum_k \chi_k P_k`, ``(n, K)``, finite on every row.
+
+        On a consistent row they lie within `RatioBounds.posterior_bounds`, except that a class
+        which the bounds rule out keeps a small probability. On an inconsistent row they are a
+        least-squares compromise between the pairs.
+
+        Parameters
+        ----------
+        X : as for `fit`
+        prevalence : array of shape (K,), or mapping from label to share, optional
+            The shares :math:`\chi` in the population at hand. The default is `prevalence_`.
+        """
+        blocks = self._blocks(X)
         chi = self.prevalence_ if prevalence is None else prevalence
         with np.errstate(divide="ignore"):
-            shift = np.log(check_prevalence(chi, len(self.classes_)))
+            shift = np.log(_inputs.check_shares(chi, self.classes_.tolist()))
         parts = []
-        for block in self._blocks(X):
+        for block in blocks:
             log_ratios, bounds = self._route.ratios(block, self.n_jobs)
-            parts.append(softmax(into_feasible_set(couple(log_ratios), bounds) + shift, axis=1))
+            log_densities = into_feasible_set(self._sharpness * couple(log_ratios), bounds)
+            parts.append(softmax(log_densities + shift, axis=1))
         return np.vstack(parts)
 
-    def predict(self, X: Any, prevalence: ArrayLike | None = None) -> Any:
+    def predict(self, X: Any, prevalence: Any = None) -> Any:
+        """The most probable label of each row, at a prevalence given as for `predict_proba`."""
         best = self.predict_proba(X, prevalence).argmax(axis=1)
         return self.classes_[best]
 
     def _fold_log_densities(self, X: Any) -> Floats:
+        """``(folds, n, K)``. Unlike an average of folds, each is distributed like held-out rows."""
         parts = [
             [couple(fold) for fold in self._route.fold_ratios(block, self.n_jobs)]
             for block in self._blocks(X)
@@ -148,12 +198,20 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         return np.concatenate(parts, axis=1)
 
     def estimate_prevalence(self, X: Any, groups: ArrayLike | None = None) -> PrevalenceEstimate:
-        new = self._fold_log_densities(X)
+        """The shares of the classes in the population that the unlabelled rows X come from.
+
+        The result has an `estimate` ``(K,)``, a 95% `interval` ``(K, 2)``, a `mixture_p_value` and
+        `warnings`. `groups` marks dependent rows of X, as in `fit`. The method is that of
+        `companion.prevalence.estimate_prevalence`.
+        """
+        check_is_fitted(self)
+        if self._reference is None:
+            raise ValueError("estimate_prevalence needs held-out rows; fit again without cv=None")
         reference, classes, reference_groups = self._reference
         return estimate_prevalence(
             reference,
             classes,
-            new,
+            self._fold_log_densities(X),
             reference_groups=reference_groups,
             groups=groups,
             names=self.classes_.tolist(),
@@ -161,10 +219,6 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        if isinstance(self.estimator, BaseEstimator):
+            _inputs.inherit_tags(tags, self.estimator)
         return tags
-
-
-def _couple(log_ratios: Floats) -> Floats:
-    return np.vstack(
-        [couple(log_ratios[:, i : i + 4096]) for i in range(0, log_ratios.shape[1], 4096)]
-    )

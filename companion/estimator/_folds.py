@@ -28,6 +28,12 @@ class Folds:
     leaked: list[int]
 
 
+def no_folds(classes: Codes) -> Folds:
+    """One fit to all the rows, with none held out."""
+    every = np.ones(len(classes), dtype=bool)
+    return Folds(classes, every[None], np.full(len(classes), -1), ~every, [])
+
+
 def _deal(classes: Codes, groups: Codes, n_folds: int, rng: np.random.RandomState) -> Codes:
     """Deal the groups out like cards, class by class, in time that is linear in their number."""
     rarity = np.bincount(classes).argsort(kind="stable").argsort()
@@ -39,16 +45,18 @@ def _deal(classes: Codes, groups: Codes, n_folds: int, rng: np.random.RandomStat
 
 
 def make_folds(
-    cv: Any, X: Any, classes: Codes, groups: Codes, grouped: bool, rng: np.random.RandomState
+    cv: Any, X: Any, classes: Codes, groups: Codes, given: Any, rng: np.random.RandomState
 ) -> Folds:
-    """Split by a number of folds, or by a scikit-learn splitter that holds each row out once."""
+    """Split by a number of folds, or by a splitter, which sees the groups as they were `given`."""
     n_rows = len(classes)
     if isinstance(cv, int | np.integer):
+        if cv < 2:
+            raise ValueError(f"cv must be at least 2 folds, not {cv}")
         held_out_by = _deal(classes, groups, int(cv), rng)
         training = held_out_by != np.arange(held_out_by.max() + 1)[:, None]
     else:
         splitter = check_cv(cv, classes, classifier=True)
-        splits = list(splitter.split(X, classes, groups if grouped else None))
+        splits = list(splitter.split(X, classes, given))
         held_out = np.concatenate([test for _, test in splits] or [[]])
         if not np.array_equal(np.sort(held_out), np.arange(n_rows)):
             raise ValueError("cv must hold each row out exactly once, as KFold and GroupKFold do")

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
+from scipy import sparse
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from companion.grid import Floats
@@ -26,8 +28,19 @@ _BALANCE_OPTIONS = ("class_weight", "priors", "class_prior")
 _FEWEST_RESAMPLED = 5
 
 
+def as_rows(X: Any) -> Any:
+    """X as a data frame, a sparse matrix or an array, with its cells unchanged."""
+    if sparse.issparse(X):
+        return X.tocsr()
+    if hasattr(X, "columns"):
+        return X
+    array = np.asarray(X)
+    # Among text, NumPy would turn a list's numbers into text as well.
+    return np.array(X, dtype=object) if isinstance(X, list) and array.dtype.kind == "U" else array
+
+
 def take(X: Any, rows: Any) -> Any:
-    """Some rows of an array, a data frame, a sparse matrix or a list."""
+    """Some rows of what `as_rows` returns."""
     return _safe_indexing(X, rows)
 
 
@@ -73,11 +86,46 @@ def honours_weights(model: Any) -> bool:
     )
 
 
+def _needs_labels(step: Any) -> bool:
+    parts = [step, *step.get_params().values()] if isinstance(step, BaseEstimator) else []
+    return any(isinstance(p, BaseEstimator) and get_tags(p).target_tags.required for p in parts)
+
+
+def split_off_preparation(model: Any) -> tuple[Any, Any]:
+    """A pipeline's leading steps that use no labels (or None), and the rest.
+
+    Imputers, encoders and the like are fitted on all classes, since a pair's model must also read
+    the rows of the others. A scaler just before the classifier sets the penalty's units, and stays.
+    """
+    if type(model) is not Pipeline:
+        return None, model
+    steps = [step for _, step in model.steps[:-1]]
+    if steps and type(steps[-1]) is StandardScaler:
+        steps.pop()
+    cut = next((i for i, step in enumerate(steps) if _needs_labels(step)), len(steps))
+    if not any(hasattr(step, "fit") for step in steps[:cut]):
+        return None, model
+    return model[:cut], model[cut:]
+
+
+def _seeds(model: Any, seed: int) -> dict[str, Any]:
+    """The seeds that the user has left open."""
+    return {key: seed for key, value in _options(model, "random_state").items() if value is None}
+
+
+def fit_preparation(steps: Any, X: Any, classes: Any, seed: int) -> Any:
+    """Fit a copy of the steps from `split_off_preparation`."""
+    return clone(steps).set_params(**_seeds(steps, seed)).fit(X, classes)
+
+
+def prepare(steps: Any, X: Any) -> Any:
+    """Pass X through fitted steps, if there are any."""
+    return X if steps is None else as_rows(steps.transform(X))
+
+
 def for_pair(model: Any, names: tuple[Any, Any], seed: int, keep_class_weight: bool) -> Any:
-    """An unfitted copy for two classes, with the user's own seeds kept and the others set."""
-    changes: dict[str, Any] = {
-        key: seed for key, value in _options(model, "random_state").items() if value is None
-    }
+    """An unfitted copy for two classes, with `class_weight` translated or taken out."""
+    changes = _seeds(model, seed)
     for key, value in balance_options(model).items():
         if not (keep_class_weight and key.endswith("class_weight")):
             changes[key] = None
@@ -137,16 +185,31 @@ def fit(template: Any, X: Any, second: Mask, seed: int, alpha: float | None = No
 
 
 def score(model: Any, X: Any) -> Floats:
-    """A score that rises with the evidence for the second class, on the scale of log odds."""
+    """A score, ``(n,)``, that rises with the evidence for the second class."""
     if hasattr(model, "decision_function"):
-        values = np.asarray(model.decision_function(X), dtype=float)
-        return values.ravel() if values.size == len(values) else values[:, 1] - values[:, 0]
-    return probability_score(np.asarray(model.predict_proba(X), dtype=float))
+        values = np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0], -1)
+        scores = values[:, 0] if values.shape[1] == 1 else values[:, 1] - values[:, 0]
+    else:
+        values = np.asarray(model.predict_proba(X), dtype=float)
+        scores = values[:, 1] / np.maximum(values[:, 0] + values[:, 1], 1e-300)
+    if np.isnan(scores).any():
+        raise ValueError(
+            f"{type(_last_step(model)[1]).__name__} gave NaN as a score. Look for missing values "
+            "or constant columns in X, or for training that diverged"
+        )
+    return scores
 
 
-def probability_score(probabilities: Floats) -> Floats:
-    """Log odds from the first two columns, finite even where a forest's vote is unanimous."""
-    return logit(np.clip(probabilities[:, 1], 1e-3, 1 - 1e-3))
+def linear_form(model: Any) -> Floats | None:
+    """The slopes and then the intercept, if the model is a scaler and a logistic regression."""
+    steps = [step for _, step in model.steps] if type(model) is Pipeline else []
+    if [type(step) for step in steps] != [StandardScaler, LogisticRegression]:
+        return None
+    scaler, regression = steps
+    if not (scaler.with_mean and scaler.with_std):
+        return None
+    slopes = regression.coef_[0] / scaler.scale_
+    return np.append(slopes, regression.intercept_[0] - slopes @ scaler.mean_)
 
 
 def says_second(models: list[Any], X: Any) -> Mask:

@@ -4,7 +4,7 @@ Each route has a variant for saved outputs, where X already holds what the model
 No pair ever sees another pair's model, so their agreement is a finding.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from companion.bounds import RatioBounds
 from companion.estimator import _models
 from companion.estimator._calibration import Calibration
-from companion.estimator._folds import Folds
+from companion.estimator._folds import Folds, no_folds
 from companion.estimator._models import Mask, take
 from companion.grid import Floats, pairs
 
@@ -74,6 +74,24 @@ def _run(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], n_jobs:
     return Parallel(n_jobs=n_jobs)(delayed(function)(*arguments) for arguments in calls)
 
 
+@dataclass
+class Fold:
+    """The steps that a fold's pairs share, and each pair's model or list of models."""
+
+    preparation: Any
+    models: list[Any]
+
+
+def _read(
+    read: Callable[..., Any], folds: list[Fold], X: Any, n_jobs: int | None, *arguments: Any
+) -> Any:
+    """What every model makes of X, ``(folds, pairs, n, ...)``."""
+    prepared = [_models.prepare(fold.preparation, X) for fold in folds]
+    calls = ((m, Z, *arguments) for f, Z in zip(folds, prepared, strict=True) for m in f.models)
+    values = np.array(_run(read, calls, n_jobs))
+    return values.reshape(len(folds), -1, *values.shape[1:])
+
+
 class Route:
     """Pairwise models, fitted once for each fold.
 
@@ -81,9 +99,8 @@ class Route:
     """
 
     def __init__(self, estimator: Any, names: list[Any], grid: Floats, seed: int) -> None:
-        self.estimator, self.names, self.grid, self.seed = estimator, names, grid, seed
-        self.pairs = pairs(len(names))
-        self.n_folds = 1
+        self.preparation, self.estimator = _models.split_off_preparation(estimator)
+        self.names, self.grid, self.seed, self.pairs = names, grid, seed, pairs(len(names))
 
     def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
         raise NotImplementedError
@@ -96,54 +113,63 @@ class Route:
         """Log ratios ``(folds, pairs, n)``, each distributed like the held-out ones."""
         raise NotImplementedError
 
-    def _job(self, X: Any, classes: Any, pair: tuple[int, int], train: Mask, read: Any) -> Job:
-        j, k = pair
-        names = self.names[j], self.names[k]
-        template = _models.for_pair(self.estimator, names, self.seed, isinstance(self, Threshold))
-        rows = np.flatnonzero(train & ((classes == j) | (classes == k)))
-        held_out = take(X, read) if len(read) else None
-        return Job(template, names, take(X, rows), classes[rows] == k, held_out, self.seed)
-
-    def _cross_fit(
+    def _fit_folds(
         self, task: Callable[..., Any], X: Any, folds: Folds, n_jobs: int | None, *arguments: Any
-    ) -> Iterable[tuple[Mask, Floats]]:
-        """Fit `models[pair][fold]`, and yield the rows that each pair read and what it read."""
-        self.n_folds = len(folds.training)
+    ) -> tuple[list[Fold], Iterator[tuple[Mask, Floats]]]:
+        """The fitted folds; and for each pair, the held-out rows that it read and what it read."""
+        classes, preparations = folds.classes, [None] * len(folds.training)
+        if self.preparation is not None:
+            shared = ((self.preparation, take(X, t), classes[t], self.seed) for t in folds.training)
+            preparations = _run(_models.fit_preparation, shared, n_jobs)
+        names = [(self.names[j], self.names[k]) for j, k in self.pairs]
+        keep = isinstance(self, Threshold)
+        templates = [_models.for_pair(self.estimator, two, self.seed, keep) for two in names]
+        members = [np.isin(classes, pair) for pair in self.pairs]
 
-        def wanted(pair: tuple[int, int]) -> Mask:
-            return folds.reference | np.isin(folds.classes, pair)
+        def calls() -> Iterator[tuple[Any, ...]]:
+            for fold, train in enumerate(folds.training):
+                Z, held_out = _models.prepare(preparations[fold], X), folds.held_out_by == fold
+                for p, own in enumerate(members):
+                    rows, read = own & train, (own | folds.reference) & held_out
+                    second = classes[rows] == self.pairs[p][1]
+                    unseen = take(Z, read) if read.any() else None
+                    job = Job(templates[p], names[p], take(Z, rows), second, unseen, self.seed)
+                    yield job, *arguments
 
-        def calls() -> Iterable[tuple[Any, ...]]:
-            for pair in self.pairs:
-                rows = wanted(pair)
-                for fold, train in enumerate(folds.training):
-                    read = np.flatnonzero(rows & (folds.held_out_by == fold))
-                    yield self._job(X, folds.classes, pair, train, read), *arguments
+        results, n_pairs = _run(task, calls(), n_jobs), len(self.pairs)
 
-        results = iter(_run(task, calls(), n_jobs))
-        self.models = []
-        for pair in self.pairs:
-            models, readings = zip(*(next(results) for _ in range(self.n_folds)), strict=True)
-            self.models.append(models)
-            rows = wanted(pair)
-            values = np.empty(rows.sum())
-            values[np.argsort(folds.held_out_by[rows], kind="stable")] = np.concatenate(readings)
-            yield rows, values
+        def readings() -> Iterator[tuple[Mask, Floats]]:
+            for p, own in enumerate(members):
+                rows = own | folds.reference
+                by_fold = np.concatenate([values for _, values in results[p::n_pairs]])
+                yield rows, by_fold[folds.held_out_by[rows].argsort(kind="stable").argsort()]
 
-    def _read(self, read: Callable[..., Any], X: Any, n_jobs: int | None, *arguments: Any) -> Any:
-        calls = ((model, X, *arguments) for models in self.models for model in models)
-        values = np.array(_run(read, calls, n_jobs))
-        return values.reshape(len(self.pairs), self.n_folds, -1).swapaxes(0, 1)
+        fitted = [
+            Fold(steps, [model for model, _ in results[i * n_pairs : (i + 1) * n_pairs]])
+            for i, steps in enumerate(preparations)
+        ]
+        return fitted, readings()
 
 
 class Threshold(Route):
     """Cross-fit a score for each pair, and recalibrate it on the pair's held-out rows."""
 
     def _held_out(self, X: Any, folds: Folds, n_jobs: int | None) -> Iterable[tuple[Mask, Floats]]:
-        return self._cross_fit(_fit_scorer, X, folds, n_jobs)
+        self.folds, readings = self._fit_folds(_fit_scorer, X, folds, n_jobs)
+        forms = [[_models.linear_form(model) for model in fold.models] for fold in self.folds]
+        self.forms = None if forms[0][0] is None else np.array(forms)
+        return readings
 
     def _scores(self, X: Any, n_jobs: int | None) -> Floats:
-        return self._read(_models.score, X, n_jobs)
+        if self.forms is None:
+            return _read(_models.score, self.folds, X, n_jobs)
+        # With dozens of classes, one matrix product stands for thousands of calls to the models.
+        scores = []
+        for fold, forms in zip(self.folds, self.forms, strict=True):
+            Z = _models.prepare(fold.preparation, X)
+            _models.score(fold.models[0], Z)  # raises the model's own error on bad input
+            scores.append(forms[:, :-1] @ np.asarray(Z, dtype=float).T + forms[:, -1:])
+        return np.array(scores)
 
     def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
         self.calibrations, log_ratios = [], []
@@ -167,19 +193,17 @@ class Refit(Route):
     """Fit each pair at each prevalence of the grid, and keep nothing but labels."""
 
     def _labels(self, X: Any, n_jobs: int | None) -> Mask:
-        return np.array(_run(_models.says_second, ((f, X) for f in self.families), n_jobs))
+        return _read(_models.says_second, self.whole, X, n_jobs)[0]
 
     def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
-        everything = np.ones(len(folds.classes), dtype=bool)
-        jobs = ((self._job(X, folds.classes, p, everything, []), self.grid) for p in self.pairs)
-        self.families = [models for models, _ in _run(_fit_family, jobs, n_jobs)]
-        if not len(folds.training):
+        self.whole, _ = self._fit_folds(_fit_family, X, no_folds(folds.classes), n_jobs, self.grid)
+        if not folds.reference.any():
             return np.empty((len(self.pairs), 0))
-        held_out = self._cross_fit(_fit_family, X, folds, n_jobs, self.grid)
-        return np.array([values[folds.reference[rows]] for rows, values in held_out])
+        self.folds, readings = self._fit_folds(_fit_family, X, folds, n_jobs, self.grid)
+        return np.array([values[folds.reference[rows]] for rows, values in readings])
 
     def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
-        return self._read(_switch, X, n_jobs, self.grid)
+        return _read(_switch, self.folds, X, n_jobs, self.grid)
 
     def ratios(self, X: Any, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
         labels = self._labels(X, n_jobs)

@@ -1,14 +1,14 @@
 """The estimate, its intervals and its warnings, put together."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.sparse.csgraph import connected_components
-from scipy.special import softmax
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, softmax
 
 from companion.grid import Floats, as_floats, pairs
 from companion.prevalence._groups import Codes, effective_size, encode_groups
@@ -16,7 +16,7 @@ from companion.prevalence._mixture import mixture_p_value
 from companion.prevalence._moments import Misfit, Region
 
 _MIXTURE_LEVEL = 0.01
-_SEPARATED = 3.0  # standard errors
+_SEPARATED = 3.5  # standard errors; many, because cross-fitted scores depend on each other
 _WIDE = 0.5
 _FEW_ROWS = 10
 
@@ -74,7 +74,7 @@ def _fit(
                 for posteriors, rows in zip(held_out, members, strict=True)
             ]
         )
-        posteriors = sum(softmax(fold + shift, axis=1) for fold in new) / np.float64(len(new))
+        posteriors = reduce(np.add, (softmax(fold + shift, axis=1) for fold in new)) / len(new)
         new_size = effective_size(posteriors, groups)
         misfit = Misfit(held_out, sizes, posteriors.mean(axis=0), new_size)
         estimate = misfit.estimate((posteriors.mean(axis=0) + estimate) / 2)
@@ -85,18 +85,20 @@ def _fit(
     return misfit, estimate, sizes
 
 
-def _listed(names: Sequence[Any], chosen: ArrayLike) -> str:
-    *most, last = (f'"{names[k]}"' for k in np.flatnonzero(chosen))
+def _listed(names: Sequence[Any], chosen: Iterable[Any]) -> str:
+    *most, last = (f'"{names[k]}"' for k in chosen)
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def _look_alikes(misfit: Misfit) -> list[Any]:
-    """Masks of the sets of classes that the held-out rows do not show to differ."""
-    alike = np.zeros((misfit.n_classes,) * 2, dtype=bool)
-    for j, k in pairs(misfit.n_classes):
-        alike[j, k] = misfit.separation(j, k) < _SEPARATED
-    count, labels = connected_components(alike, directed=False)
-    return [labels == c for c in range(count) if (labels == c).sum() > 1]
+def _look_alikes(reference: Floats, classes: Codes, sizes: Floats) -> NDArray[np.bool_]:
+    """``(K, K)``: the pairs whose held-out rows a two-sample test does not tell apart."""
+    members = [reference[classes == k] for k in range(len(sizes))]
+    alike = np.zeros((len(sizes), len(sizes)), dtype=bool)
+    for j, k in pairs(len(sizes)):
+        first, second = (expit(rows[:, k] - rows[:, j]) for rows in (members[j], members[k]))
+        error = np.r_[first, second].std() * np.sqrt(1 / sizes[j] + 1 / sizes[k])
+        alike[j, k] = alike[k, j] = second.mean() - first.mean() <= _SEPARATED * error + 1e-12
+    return alike
 
 
 def estimate_prevalence(
@@ -184,23 +186,29 @@ def estimate_prevalence(
             "The estimate, its intervals and the probabilities may all be wrong."
         )
     unexplained = np.ptp(interval, axis=1) > _WIDE
-    for alike in _look_alikes(misfit):
-        total = region.furthest(alike.astype(float)) @ alike
-        interval[alike] = 0, min(max(total, interval[alike].max()), 1)
-        unexplained &= ~alike
+    alike = _look_alikes(known, data[1], sizes)
+    for k in np.flatnonzero(alike.any(axis=1)):
+        together = alike[k] + np.eye(n_classes)[k]
+        interval[k] = 0, min(max(region.furthest(together) @ together, interval[k, 1]), 1)
+        unexplained[k] = False
+    confused = [_listed(names, [j, k]) for j, k in pairs(n_classes) if alike[j, k]]
+    if confused:
+        more = f"; {len(confused) - 3} more" if len(confused) > 3 else ""
         doubts.append(
-            f"The training data does not show that the model can tell {_listed(names, alike)} "
-            "apart, so their intervals allow any division of their total share."
+            "The training data does not show that the model can tell some classes apart "
+            f"({'; '.join(confused[:3])}{more}), so their intervals allow any division of their "
+            "total share."
         )
     if unexplained.any():
         doubts.append(
-            f"The data says little about the share of {_listed(names, unexplained)}: the interval "
-            "covers more than half of the range. There are too few rows, or the classes overlap."
+            f"The data says little about the share of "
+            f"{_listed(names, np.flatnonzero(unexplained))}: the interval covers more than half of "
+            "the range. There are too few rows, or the classes overlap."
         )
     if (sizes < _FEW_ROWS).any():
         doubts.append(
             f"There are fewer than {_FEW_ROWS} independent training rows of "
-            f"{_listed(names, sizes < _FEW_ROWS)}, so the intervals are rough."
+            f"{_listed(names, np.flatnonzero(sizes < _FEW_ROWS))}, so the intervals are rough."
         )
     for doubt in doubts:
         warnings.warn(doubt, PrevalenceWarning, stacklevel=2)

@@ -1,11 +1,12 @@
 """A test of whether new rows can be a mixture of the training classes.
 
 The rows are sorted into cells by the class they most resemble, the runner-up and the margin
-between the two. Pearson's statistic then compares the counts with the best-fitting mixture, in
+between the two. A likelihood ratio then compares the counts with the best-fitting mixture, in
 which each class's cell probabilities are unknown too, since the training set is finite.
 """
 
 import numpy as np
+from scipy.special import xlogy
 from scipy.stats import chi2
 
 from companion.grid import Floats
@@ -68,7 +69,7 @@ def _counts(cells: Codes, groups: Codes, size: int) -> Floats:
     return counts * effective_size(indicators.astype(float), groups[some]) / len(some)
 
 
-def _pearson(known: Floats, new: Floats) -> tuple[float, int]:
+def _deviance(known: Floats, new: Floats) -> tuple[float, int]:
     """The statistic and its degrees of freedom, for counts ``(K, cells)`` and ``(cells,)``."""
     shares = np.full(len(known), 1 / len(known))
     laws = known + new / new.sum()
@@ -79,13 +80,13 @@ def _pearson(known: Floats, new: Floats) -> tuple[float, int]:
         laws = known + assigned
         laws /= laws.sum(axis=1, keepdims=True)
         previous, shares = shares, assigned.sum(axis=1) / new.sum()
-        if np.abs(shares - previous).max() < 1e-7:
+        if np.abs(shares - previous).max() < 1e-6:
             break
     observed = np.vstack([known, new])
     expected = np.vstack([laws, shares @ laws]) * observed.sum(axis=1, keepdims=True)
-    statistic = (np.square(observed - expected) / np.maximum(expected, 1e-12)).sum()
+    statistic = 2 * xlogy(observed, observed / np.maximum(expected, 1e-300)).sum()
     # A share that stops at 0, or that the cells cannot resolve, uses up no degree of freedom.
-    fitted = np.linalg.matrix_rank(laws[shares * new.sum() > 0.01], tol=1e-6)
+    fitted = np.linalg.matrix_rank(laws[shares * new.sum() > 0.1], tol=1e-6)
     return float(statistic), len(new) - int(fitted)
 
 
@@ -93,8 +94,9 @@ def mixture_p_value(
     reference: Floats, classes: Codes, reference_groups: Codes, new: Floats, groups: Codes
 ) -> float:
     """The p-value, for held-out log densities ``(n, K)`` and new ones ``(folds, m, K)``."""
-    n_folds, n_new, n_classes = new.shape
-    cells = Cells(reference, new.reshape(-1, n_classes), min(len(reference), n_new))
+    n_classes = new.shape[2]
+    smaller_size = min(len(np.unique(codes)) for codes in (reference_groups, groups))
+    cells = Cells(reference, new.reshape(-1, n_classes), smaller_size)
     held_out = cells(reference)
     known = np.array(
         [
@@ -102,7 +104,7 @@ def mixture_p_value(
             for k in range(n_classes)
         ]
     )
-    counts = sum(_counts(cells(fold), groups, cells.size) for fold in new) / np.float64(n_folds)
+    counts = np.mean([_counts(cells(fold), groups, cells.size) for fold in new], axis=0)
     used = known.sum(axis=0) + counts > 0
-    statistic, freedom = _pearson(known[:, used], counts[used])
+    statistic, freedom = _deviance(known[:, used], counts[used])
     return float(chi2.sf(statistic, max(freedom, 1)))

@@ -13,10 +13,12 @@ and the misfit :math:`d^\top \Sigma^{-1} d` is close to chi-squared at the true 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 from scipy.stats import chi2
 
 from companion.grid import Floats
@@ -41,50 +43,53 @@ class Misfit:
     ) -> None:
         self.observed, self.new_size, self.n_classes = observed, new_size, len(observed)
         self.means = np.array([rows.mean(axis=0) for rows in posteriors])
-        self.squares = np.array([rows.T @ rows / len(rows) for rows in posteriors])
-        scatter = self.squares - self.means[:, :, None] * self.means[:, None, :]
+        squares = np.array([rows.T @ rows / len(rows) for rows in posteriors])
+        scatter = squares - self.means[:, :, None] * self.means[:, None, :]
         corners = np.eye(self.n_classes) - self.means[:, None, :]
         doubt = corners.transpose(0, 2, 1) @ corners / self.n_classes
         n = sizes[:, None, None]
-        #: The covariance of each class's mean.
-        self.errors = (n * scatter + _DOUBTFUL_ROWS * doubt) / (n * np.maximum(n - 1, 1))
+        errors = scatter / np.maximum(n - 1, 1) + _DOUBTFUL_ROWS * doubt / (n + _DOUBTFUL_ROWS) ** 2
+        # Each class's second moments, and the covariance of its mean, flattened.
+        self._squares, self._errors = squares.reshape(len(n), -1), errors.reshape(len(n), -1)
 
-    def _solve(self, covariance: Floats, difference: Floats) -> Floats:
-        # Posteriors sum to 1, so a covariance is singular along (1, ..., 1), where no difference
+    def covariance(self, chi: Floats) -> Floats:
+        """The covariance of the difference between the observed and the expected mean."""
+        mean, n_classes = chi @ self.means, self.n_classes
+        flat = chi / self.new_size @ self._squares + chi**2 @ self._errors
+        # Posteriors sum to 1, so the covariance is singular along (1, ..., 1), where no difference
         # has a component. Adding a constant fills that direction and changes nothing else.
-        filled = covariance + np.trace(covariance) / self.n_classes**2
-        return np.linalg.solve(filled, difference)
+        filling = (1 / n_classes - mean[:, None] * mean) / self.new_size
+        return flat.reshape(n_classes, n_classes) + filling
 
-    def __call__(self, chi: Floats) -> tuple[float, Floats]:
-        """The misfit and its gradient."""
-        mean = chi @ self.means
-        sampling = np.tensordot(chi, self.squares, 1) * chi.sum() - np.outer(mean, mean)
-        covariance = sampling / self.new_size + np.tensordot(chi**2, self.errors, 1)
-        difference = self.observed * chi.sum() - mean
-        z = self._solve(covariance, difference)
-        along, second = self.means @ z, self.squares @ z @ z
-        growth = (second * chi.sum() + chi @ second - 2 * (mean @ z) * along) / self.new_size
-        growth += 2 * chi * (self.errors @ z @ z)
-        return float(difference @ z), 2 * (self.observed @ z - along) - growth
+    def __call__(self, chi: Floats, likelihood: bool = False) -> tuple[float, Floats]:
+        """The misfit and its gradient, or with `likelihood` the whole of -2 log likelihood."""
+        mean, covariance = chi @ self.means, self.covariance(chi)
+        precision = np.linalg.inv(covariance)
+        z = precision @ (self.observed - mean)
+        value, pull = (self.observed - mean) @ z, -z[:, None] * z
+        if likelihood:
+            value += np.linalg.slogdet(covariance)[1]
+            pull += precision
+        sampling = (self._squares @ pull.ravel() - 2 * self.means @ (pull @ mean)) / self.new_size
+        return float(value), sampling + 2 * (chi * (self._errors @ pull.ravel()) - self.means @ z)
 
-    def separation(self, j: int, k: int) -> float:
-        """How many standard errors apart two classes are in the difference of their posteriors."""
-        contrast = np.zeros(self.n_classes)
-        contrast[[j, k]] = -1, 1
-        error = contrast @ (self.errors[j] + self.errors[k]) @ contrast
-        return float((self.means[k] - self.means[j]) @ contrast / np.sqrt(error))
-
-    def estimate(self, start: Floats, barrier: float | None = None) -> Floats:
-        """The prevalence that minimises half the misfit less ``barrier * sum(log chi)``."""
-        weight = _BARRIER if barrier is None else barrier
-
+    def _minimise(self, start: Floats, barrier: float, likelihood: bool) -> Floats:
         def objective(logits: Floats) -> tuple[float, Floats]:
-            chi = softmax(logits)
-            value, gradient = self(chi)
-            slope = chi * (gradient - chi @ gradient) / 2 - weight * (1 - len(chi) * chi)
-            return value / 2 - weight * log_softmax(logits).sum(), slope
+            logs = logits - np.logaddexp.reduce(logits)
+            chi = np.exp(logs)
+            value, gradient = self(chi, likelihood)
+            slope = chi * (gradient - chi @ gradient) / 2 - barrier * (1 - len(chi) * chi)
+            return value / 2 - barrier * logs.sum(), slope
 
-        return softmax(minimize(objective, np.log(start), jac=True, method="BFGS").x)
+        return softmax(minimize(objective, np.log(start), jac=True, method="BFGS", tol=1e-4).x)
+
+    def estimate(self, start: Floats) -> Floats:
+        """The prevalence that maximises the log likelihood plus the barrier."""
+        return self._minimise(start, _BARRIER, likelihood=True)
+
+    def least(self, start: Floats) -> Floats:
+        """The prevalence of least misfit."""
+        return self._minimise(start, 1e-4, likelihood=False)
 
 
 class Region:
@@ -92,40 +97,66 @@ class Region:
 
     def __init__(self, misfit: Misfit, estimate: Floats) -> None:
         self.misfit = misfit
-        self.best = misfit.estimate(estimate, barrier=1e-4)
+        self.best = misfit.least(estimate)
         self.level = misfit(self.best)[0] + chi2.ppf(0.95, 1)
         # Where classes overlap the region need not be convex, and may take in a far corner.
         corners = [c for c in np.eye(misfit.n_classes) if misfit(c)[0] <= self.level]
         self.known = [estimate, self.best, *corners]
+        # The solver works in coordinates u, chi = centre + axes @ u, where the region is near a
+        # ball of radius 2 however many rows there are.
+        self.centre = estimate
+        plane = null_space(np.ones((1, misfit.n_classes)))
+        slopes = misfit.means.T @ plane
+        curvature = slopes.T @ np.linalg.solve(misfit.covariance(estimate), slopes)
+        values, vectors = np.linalg.eigh(curvature)
+        self.axes = plane @ vectors / np.sqrt(values + 16)
+
+    def _point(self, u: Floats) -> Floats:
+        chi = self.centre + self.axes @ u
+        chi[chi < 1e-9] = 0
+        return chi / chi.sum()
 
     def furthest(self, direction: Floats) -> Floats:
         """The point of the region that lies furthest in a direction."""
+        if not np.ptp(direction):
+            return self.centre
+        heading = direction @ self.axes
+        heading /= np.linalg.norm(heading)
 
         # The root of the misfit grows about linearly, which keeps the solver's steps sound.
-        def room(chi: Floats) -> float:
-            return np.sqrt(self.level + 1) - np.sqrt(self.misfit(chi)[0] + 1)
+        @lru_cache(1)
+        def room(u: tuple[float, ...]) -> tuple[float, Floats]:
+            value, gradient = self.misfit(self._point(np.array(u)))
+            root = np.sqrt(value + 1)
+            return np.sqrt(self.level + 1) - root, -gradient @ self.axes / (2 * root)
 
-        def room_gradient(chi: Floats) -> Floats:
-            value, gradient = self.misfit(chi)
-            return -gradient / (2 * np.sqrt(value + 1))
-
-        found = minimize(
-            lambda chi: (-direction @ chi, -direction),
-            self.known[0],
-            jac=True,
-            method="SLSQP",
-            bounds=[(1e-12, 1)] * len(direction),
-            constraints=[
-                {"type": "eq", "fun": lambda chi: chi.sum() - 1, "jac": np.ones_like},
-                {"type": "ineq", "fun": room, "jac": room_gradient},
-            ],
-            options={"maxiter": 300, "ftol": 1e-6},
-        ).x
-        found[found < 1e-9] = 0
-        return max([found / found.sum(), *self.known], key=lambda chi: direction @ chi)
+        constraints = [
+            {
+                "type": "ineq",
+                "fun": lambda u: self.centre + self.axes @ u,
+                "jac": lambda u: self.axes,
+            },
+            {
+                "type": "ineq",
+                "fun": lambda u: room(tuple(u))[0],
+                "jac": lambda u: room(tuple(u))[1],
+            },
+        ]
+        for start in (heading, 0 * heading, -heading):
+            found = minimize(
+                lambda u: (-heading @ u, -heading),
+                start,
+                jac=True,
+                method="SLSQP",
+                constraints=constraints,
+                options={"maxiter": 200, "ftol": 1e-5},
+            )
+            if found.success:
+                return max([self._point(found.x), *self.known], key=lambda chi: direction @ chi)
+        # An end that cannot be found is left open: too wide an interval misleads no one.
+        return np.eye(len(direction))[direction.argmax()]
 
     def intervals(self) -> Floats:
         """The least and greatest share of each class, ``(K, 2)``."""
         axes = np.eye(self.misfit.n_classes)
-        points = np.array([self.furthest(sign * axis) for axis in axes for sign in (-1, 1)])
-        return np.column_stack([points.min(axis=0), points.max(axis=0)])
+        return np.array([[self.furthest(sign * e) @ e for sign in (-1, 1)] for e in axes])
