@@ -23,7 +23,6 @@ from companion._files import write_text
 COLUMNS = 30
 CLASSES = ["infected", "naive", "vaccinated"]
 RESULT = Path(__file__).parent / "results" / "audit_speed.json"
-COMMAND = "import sys; from companion.cli import main; sys.exit(main())"
 
 
 def table(rows: int):
@@ -60,7 +59,7 @@ def measure(kind: str, rows: int) -> dict:
         threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
         start = time.perf_counter()
         child = os.posix_spawn(
-            sys.executable, [sys.executable, "-c", COMMAND, *arguments], os.environ | threads
+            sys.executable, [sys.executable, "-m", "companion", *arguments], os.environ | threads
         )
         _, status, usage = os.wait4(child, 0)
         wall = time.perf_counter() - start

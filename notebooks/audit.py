@@ -28,7 +28,7 @@ file = None  # a CSV, TSV or xlsx table; None audits an example
 label = "cultivar"  # the column with the true class
 out = None  # a folder for report.html, rows.csv and summary.json; None keeps nothing
 apply = None  # a table of new samples, to classify and to estimate the prevalence of
-prevalence = None  # the population to make calls for, such as positive=2%
+prevalence = None  # the population to make calls for, written as for the command
 group = None  # a column whose rows are held out together, such as the donor
 model = "logistic"  # logistic, forest, boosting, svm, or MODULE:NAME
 columns = None  # use only these columns, separated by commas

@@ -172,6 +172,7 @@ def test_a_rare_prevalence_makes_calls_rarer_and_leaves_the_reliability_check(au
         audit(assay([80, 80], gap=1.5), prevalence="ill=2%"),
     )
     assert rare["prevalence"] == pytest.approx([0.02, 0.98])
+    assert f"{rare['expected_accuracy']['value']:.1%}"[:2] in rare["verdict"]["headline"]
     assert rare["call_counts"][0] < usual["call_counts"][0] / 2
     assert [b["rows"] for b in rare["reliability"]] == [b["rows"] for b in usual["reliability"]]
     (on_curve,) = [point for point in usual["against_prevalence"][0] if point["prevalence"] == 0.02]

@@ -24,6 +24,9 @@ def judge(summary: Summary) -> dict[str, Any]:
     else:
         level = "caution" if doubts else "ok"
         headline = f"The classifier is right on {percent(summary['accuracy'])} of held-out rows"
+        if summary["prevalence_given"]:
+            expected = percent(summary["expected_accuracy"]["value"])
+            headline = f"At the prevalence you gave, expect {expected} of the calls to be right"
         topics = [_DOUBTS[topic] for topic in doubts if topic in _DOUBTS]
         joined = " and ".join(filter(None, [", ".join(topics[:-1]), *topics[-1:]]))
         if topics:
@@ -58,12 +61,13 @@ def _accuracy(summary: Summary) -> dict[str, str]:
         f"(95% interval {percent(low)} to {percent(high)})."
     )
     if summary["prevalence_given"]:
-        text += (
-            f" At the prevalence you gave, expect {percent(summary['expected_accuracy']['value'])}."
+        expected = summary["expected_accuracy"]
+        text = (
+            f"With the calls made for your prevalence, {text} Weighted to that population's mix "
+            f"of classes, this is {percent(expected['value'])} ({span(expected)})."
         )
-    text += (
-        f" Always calling the commonest class would score {percent(max(summary['prevalence']))}."
-    )
+    baseline = percent(max(summary["prevalence"]))
+    text += f" Always calling the commonest class would score {baseline}."
     if not _has_skill(summary):
         balanced = summary["balanced_accuracy"]
         text += (
