@@ -116,3 +116,9 @@ def execute_cached(source: Path, folder: Path) -> NotebookNode:
     notebook.metadata["companion"] |= {"key": key, "hardware": _environment.processor()}
     write_text(cached, nbformat.writes(notebook))
     return notebook
+
+
+def execute_all(root: Path) -> dict[str, NotebookNode]:
+    """The executed form of every notebook in the book at `root`, by name."""
+    sources = sorted((root / "notebooks").glob("*.py"))
+    return {path.stem: execute_cached(path, root / "_build" / "executed") for path in sources}

@@ -1,0 +1,104 @@
+"""What the notebooks hold: the paper's numbered items, the errata, and the parameters."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nbformat import NotebookNode
+
+#: How many of each numbered item the paper has.
+PAPER = {
+    "Definition": 15,
+    "Lemma": 2,
+    "Corollary": 1,
+    "Proposition": 4,
+    "Construction": 2,
+    "Remark": 8,
+    "Conjecture": 1,
+    "Algorithm": 1,
+    "Figure": 8,
+    "Table": 2,
+}
+#: The kinds of item that a computation must check.
+CHECKED = ("Definition", "Lemma", "Corollary", "Proposition", "Construction", "Conjecture")
+
+_KINDS = "|".join([*PAPER, "Erratum", "Beyond the paper", "Exercise", "Take-away"])
+_LEAD = re.compile(rf"({_KINDS})(?: (\d+))?(?: \((.+)\))?\.", re.DOTALL)
+_BOX = re.compile(r"^(?<!\S\n)> \*\*((?s:.+?))\*\*(.*(?:\n>.*)*)", re.MULTILINE)
+
+
+@dataclass
+class Box:
+    """A blockquote that opens with a bold lead, such as ``Definition 11 (Self-consistency).``"""
+
+    kind: str
+    number: str | None
+    title: str | None
+    #: The Markdown inside the box, after the lead.
+    body: str = ""
+    #: The package's names that the text gives between this box and the next of a checked kind.
+    names: tuple[str, ...] = ()
+    #: Whether the code in that stretch asserts anything.
+    checked: bool = False
+
+    @property
+    def anchor(self) -> str:
+        """Its HTML id, such as ``definition-11`` or ``erratum-eq-45e``."""
+        words = f"{self.kind} {self.number or self.title or ''}".lower()
+        return re.sub(r"[^a-z0-9]+", "-", words).strip("-")
+
+
+def parse_lead(text: str) -> Box | None:
+    """Read a box's bold lead; None if it is some other bold text.
+
+    Examples
+    --------
+    >>> parse_lead("Definition 11 (Self-consistency).").anchor
+    'definition-11'
+    """
+    match = _LEAD.fullmatch(" ".join(text.split()))
+    return Box(*match.groups()) if match else None  # type: ignore[arg-type]
+
+
+def _pieces(notebook: NotebookNode) -> Iterator[Box | tuple[str, str]]:
+    """The boxes, and the (cell type, text) that follows the start of each, in reading order."""
+    for cell in notebook.cells:
+        start = 0
+        for match in _BOX.finditer(cell.source) if cell.cell_type == "markdown" else ():
+            if box := parse_lead(match[1].replace("\n>", " ")):
+                yield cell.cell_type, cell.source[start : match.start()]
+                box.body, start = re.sub(r"\n> ?", "\n", match[2]).strip(), match.start()
+                yield box
+        yield cell.cell_type, cell.source[start:]
+
+
+def boxes(notebook: NotebookNode) -> list[Box]:
+    """The boxes of a notebook, in order."""
+    found: list[Box] = []
+    owners: list[Box] = []
+    for piece in _pieces(notebook):
+        if isinstance(piece, Box):
+            found.append(piece)
+            # A remark, figure or erratum does not end the stretch of the result before it.
+            result = [box for box in owners if box.kind in CHECKED]
+            owners = [piece] if piece.kind in CHECKED else [*result, piece]
+            continue
+        cell_type, text = piece
+        for box in owners:
+            if cell_type == "code":
+                box.checked |= bool(re.search(r"^\s*(assert |np\.testing\.)", text, re.MULTILINE))
+            else:
+                named = re.findall(r"`(companion(?:\.\w+)+)", text)
+                box.names = tuple(dict.fromkeys([*box.names, *named]))
+    return found
+
+
+def parameters(notebook: NotebookNode) -> list[tuple[str, str, str]]:
+    """The name, default and help text on each line of the parameters cell."""
+    cells = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    return re.findall(r"^(\w+)(?::.+?)? = (.+?)  # (.+)$", cells[0].source, re.MULTILINE)
+
+
+def title(notebook: NotebookNode) -> str:
+    """The notebook's first heading."""
+    return notebook.cells[0].source.partition("\n")[0].lstrip("# ")

@@ -1,0 +1,55 @@
+"""The ``companion`` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import companion
+from companion.audit import command as audit
+
+_TOOLCHAIN = ("jupyter_book", "jupytext", "papermill", "ipykernel", "torch")
+
+
+def _book(args: argparse.Namespace) -> int:
+    missing = [name for name in _TOOLCHAIN if find_spec(name) is None]
+    if missing:
+        raise ValueError(
+            f"building the book needs {', '.join(missing)}. Install this package with its book "
+            'extra: in a checkout, pip install -c constraints.txt ".[book]"'
+        )
+    from companion.book.build import build
+
+    return build(args.out)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand. Bad input gives a one-line message and exit status 2."""
+    parser = argparse.ArgumentParser(prog="companion", description=companion.__doc__.split("\n")[0])
+    parser.add_argument("--version", action="version", version=companion.__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    book = commands.add_parser("book", help="execute the notebooks and render the book")
+    book.add_argument(
+        "--out",
+        type=Path,
+        default=Path("_build/html"),
+        metavar="DIR",
+        help="the folder for index.html and the rest (default: %(default)s)",
+    )
+    book.set_defaults(run=_book)
+
+    report = commands.add_parser("audit", help="audit a classifier on a CSV, TSV or xlsx table")
+    audit.add_arguments(report)
+    report.set_defaults(run=audit.run)
+
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args)
+    except (ValueError, OSError) as error:
+        print(f"companion {args.command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(f"companion {args.command}: interrupted", file=sys.stderr)
+        return 130

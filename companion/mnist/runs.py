@@ -1,0 +1,134 @@
+"""A finished run: its labels, the settings that remake it, and its file format."""
+
+import json
+import os
+import zipfile
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from companion._files import write_arrays
+from companion.bounds import RatioBounds
+from companion.grid import Floats, log_odds_grid, uniform_grid
+from companion.mnist.data import SHIPPED_DIGITS, parse_digits
+from companion.parameters import Rule, check_parameters, choice, integer, optional
+
+FORMAT_VERSION = 1
+STORED = Path(__file__).parents[1] / "stored" / "mnist"
+SPLITS = ("train", "test", "unseen")
+GRIDS = {"paper": uniform_grid(99), "log-odds": log_odds_grid(99, np.log(9999))}
+RULES: dict[str, Rule] = {
+    "digits": parse_digits,
+    "method": choice("heads", "held-out", "printed", "repaired", "joint"),
+    "seed": integer(0),
+    "grid": choice(*GRIDS),
+    "subsample": optional(integer(12)),
+    "unseen": integer(0),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What to train. The fields are parameters of the ``mnist`` notebook.
+
+    Examples
+    --------
+    >>> Settings(digits=(3, 5, 8), seed=1).command()
+    'papermill notebooks/mnist.ipynb out.ipynb -r digits 3,5,8 -p seed 1 -p out DIR'
+    """
+
+    digits: tuple[int, ...] = SHIPPED_DIGITS
+    method: str = "heads"
+    seed: int = 0
+    #: ``"paper"`` is 0.01 to 0.99; ``"log-odds"`` is 0.0001 to 0.9999, even in log odds.
+    grid: str = "paper"
+    #: Keep only the first so many training images of each digit.
+    subsample: int | None = None
+    #: How many test images of the other digits to label as well.
+    unseen: int = 2000
+
+    def __post_init__(self) -> None:
+        check_parameters(self.__dict__, **RULES)
+
+    def command(self) -> str:
+        """The papermill command for these settings."""
+        words = ["papermill notebooks/mnist.ipynb out.ipynb"]
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value != field.default and field.name == "digits":
+                words.append(f"-r digits {','.join(map(str, value))}")
+            elif value != field.default:
+                words.append(f"-p {field.name} {value}")
+        return " ".join([*words, "-p out DIR"])
+
+
+@dataclass(frozen=True)
+class Run:
+    """The labels that a family of classifiers gave to the train, test and unseen images."""
+
+    settings: Settings
+    grid: Floats
+    #: For each split, class indices of shape (pairs, points, grid).
+    labels: dict[str, NDArray[np.uint8]]
+    #: For each split, the true classes; for ``unseen``, the digits themselves.
+    classes: dict[str, NDArray[np.int64]]
+    #: The command, versions, hardware, threads, and wall and CPU seconds.
+    record: dict[str, Any]
+
+    def bounds(self, split: str = "test") -> RatioBounds:
+        """The ratio bounds of one split."""
+        return RatioBounds.from_labels(self.labels[split], self.grid)
+
+    def prevalence(self, split: str = "test") -> Floats:
+        """The share of each class in the train or test split."""
+        counts = np.bincount(self.classes[split], minlength=len(self.settings.digits))
+        return counts / counts.sum()
+
+    def without_training(self) -> Self:
+        """The same run without its training images' labels, which is how runs are stored."""
+        return replace(
+            self,
+            labels=self.labels | {"train": self.labels["train"][:, :0]},
+            classes=self.classes | {"train": self.classes["train"][:0]},
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the run to an ``.npz`` file, atomically."""
+        write_arrays(
+            path,
+            format_version=FORMAT_VERSION,
+            settings=json.dumps(asdict(self.settings)),
+            record=json.dumps(self.record),
+            grid=self.grid,
+            **self.labels,
+            **{f"{split}_classes": classes for split, classes in self.classes.items()},
+        )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file that `save` wrote, such as the notebook's ``labels.npz``."""
+        try:
+            with open(path, "rb") as handle, np.load(handle) as file:
+                version = int(file["format_version"])
+                if version <= FORMAT_VERSION:
+                    return cls(
+                        Settings(**json.loads(str(file["settings"]))),
+                        file["grid"],
+                        {split: file[split] for split in SPLITS},
+                        {split: file[f"{split}_classes"] for split in SPLITS},
+                        json.loads(str(file["record"])),
+                    )
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise ValueError(f"{path} is not a run's labels file, or is damaged: {error}") from None
+        raise ValueError(
+            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}; "
+            "upgrade the package"
+        )
+
+
+def stored_runs(pattern: str = "*") -> dict[str, Run]:
+    """The runs that ship with the package and whose names match a glob `pattern`, by name."""
+    return {path.stem: Run.load(path) for path in sorted(STORED.glob(f"{pattern}.npz"))}
