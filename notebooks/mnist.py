@@ -17,7 +17,9 @@
 # Every result below comes from the training in this notebook, so yours will differ a little.
 
 # %% tags=["parameters"]
-digits = "1,2,7"  # two or more digits; pass with -r. Others than 1, 2, 7 need mnist_dir or a download
+digits = (
+    "1,2,7"  # two or more digits; pass with -r. Others than 1, 2, 7 need mnist_dir or a download
+)
 method = "heads"  # heads, held-out, printed, repaired or joint
 seed = 0  # seeds the weights, the batches and the distortions
 device = "auto"  # auto, cpu, cuda or mps
@@ -83,6 +85,7 @@ print(f"{len(data.train):,} training and {len(data.test):,} test images of the d
 # > this notebook's default: a trunk for each pair, and a linear head for each prevalence. Each
 # > convolution is followed by a normalisation and a rectifier.
 
+
 # %% tags=["hide-input"]
 def stages(network, names):
     """Name each block of a network, and find its output shape by running an image through."""
@@ -142,7 +145,9 @@ table_1
 # verdict by [Definition 14](feasible.ipynb#definition-14).
 
 # %% tags=["nbval-ignore-output"]
-bounds = {split: RatioBounds.from_labels(run.labels[split], run.grid) for split in ("train", "test")}
+bounds = {
+    split: RatioBounds.from_labels(run.labels[split], run.grid) for split in ("train", "test")
+}
 chi = {split: run.prevalence(split) for split in bounds}
 
 score = scorecard(bounds["test"], data.test.classes, chi["test"])
@@ -183,7 +188,9 @@ if len(digits) >= 3:
         picture.set(xticks=[], yticks=[], title="Consistent" if verdict else "Inconsistent")
         for row, pair in enumerate(pairs(3)):
             said = run.labels["train"][pairs(len(digits)).index(pair), i]
-            strips.scatter(run.grid, -row + 0 * run.grid, c=[COLORS[j] for j in said], marker="|", s=250)
+            strips.scatter(
+                run.grid, -row + 0 * run.grid, c=[COLORS[j] for j in said], marker="|", s=250
+            )
         strips.set_yticks([0, -1, -2], [f"{digits[j]} or {digits[k]}" for j, k in pairs(3)])
         strips.set(ylim=(-2.6, 0.6), xlabel="prevalence of the first digit")
         plot_feasible(three, i, box, digits[:3])
@@ -209,7 +216,9 @@ else:
 
 # %% tags=["nbval-ignore-output"]
 table_2 = {
-    split: tables.table_2(bounds[split], run.classes[split], chi[split], split if as_in_paper else None)
+    split: tables.table_2(
+        bounds[split], run.classes[split], chi[split], split if as_in_paper else None
+    )
     for split in bounds
 }
 table_2["train"].rename_axis(columns="Training")
@@ -263,10 +272,12 @@ assert by_luck < 0.01 and none < 1e-6
 # > **Figure 6.** Training images at which the classifiers contradict each other, under their true
 # > digits (the first sixty, if there are more).
 
+
 # %% tags=["hide-input", "nbval-ignore-output"]
 def show_images(rows, alt):
     captions = [
-        f"{digits[data.train.classes[i]]}" + ("" if np.isnan(z["train"][i]) else f": {z['train'][i]:.2f}")
+        f"{digits[data.train.classes[i]]}"
+        + ("" if np.isnan(z["train"][i]) else f": {z['train'][i]:.2f}")
         for i in rows
     ]
     show(figures.gallery(data.train.pixels[rows], captions), alt)
@@ -326,7 +337,10 @@ print(f"Of the other {(~plain).sum()}, {(~test.consistent).sum()} are inconsiste
 # weight that each class's errors carry. With so few errors, luck can favour either rule.
 rare = np.r_[0.02, np.full(len(digits) - 1, 0.98 / (len(digits) - 1))]
 weights = (rare / chi["test"])[data.test.classes]
-said = {"old": test.posterior(chi["test"]).argmax(axis=1), "new": test.posterior(rare).argmax(axis=1)}
+said = {
+    "old": test.posterior(chi["test"]).argmax(axis=1),
+    "new": test.posterior(rare).argmax(axis=1),
+}
 for name, labels in said.items():
     error = np.average(labels != data.test.classes, weights=weights)
     print(f"{name} prevalence: error {error:.3%}; {(labels == 0).sum()} are called {digits[0]}")
@@ -341,4 +355,6 @@ for name, labels in said.items():
 coarse = RatioBounds.from_labels(run.labels["test"][:, :, 9::10], run.grid[9::10])
 assert coarse.consistent[test.consistent & test.monotone].all()
 for name, found in {"fine": test, "coarse": coarse}.items():
-    print(f"{name:>6}: {(~found.consistent).sum()} inconsistent, mean width {found.width.mean():.3f}")
+    print(
+        f"{name:>6}: {(~found.consistent).sum()} inconsistent, mean width {found.width.mean():.3f}"
+    )

@@ -23,7 +23,9 @@ def files():
 def write(folder, files, packed=False):
     folder.mkdir(exist_ok=True)
     for name, content in files.items():
-        (folder / (name + ".gz" * packed)).write_bytes(gzip.compress(content) if packed else content)
+        (folder / (name + ".gz" * packed)).write_bytes(
+            gzip.compress(content) if packed else content
+        )
     return folder
 
 

@@ -70,6 +70,7 @@ def test_printed_loss_is_eq_45e(sigma):
 
 
 def test_printed_method_follows_algorithm_1_line_by_line_even_in_chunks(make_task, monkeypatch):
+    torch.manual_seed(0)
     task, network = make_task(n=12, n_classes=2, grid=(0.1, 0.6)), networks.paper_network(CPU)
     plain = torch.nn.Sequential(*copy.deepcopy(network))
     x, sigmas = task.pixels[:, None] / 255, [1, 2, 4]
@@ -96,7 +97,9 @@ def test_printed_method_follows_algorithm_1_line_by_line_even_in_chunks(make_tas
     found, descend = [], algorithm1.descend
     monkeypatch.setattr(algorithm1, "paper_network", lambda device: network)
     monkeypatch.setattr(algorithm1, "chunk_size", lambda device: 7)
-    monkeypatch.setattr(algorithm1, "descend", lambda *a: (descend(*a), found.append(flat(network))))
+    monkeypatch.setattr(
+        algorithm1, "descend", lambda *a: (descend(*a), found.append(flat(network)))
+    )
     algorithm1.printed(task)
     # The later stages move the weights so little that each move must be compared, not the end.
     moves = [torch.stack(weights).diff(dim=0) for weights in (found, expected)]
@@ -105,7 +108,10 @@ def test_printed_method_follows_algorithm_1_line_by_line_even_in_chunks(make_tas
 
 
 def test_folded_network_equals_its_plain_layers(digits):
-    network, x = networks.paper_network(CPU), networks.as_input(torch.tensor(digits.test.pixels[:5]))
+    network, x = (
+        networks.paper_network(CPU),
+        networks.as_input(torch.tensor(digits.test.pixels[:5])),
+    )
     for weight in network.parameters():
         weight.data += 0.05 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
     torch.testing.assert_close(network(x), torch.nn.Sequential(*network)(x), atol=1e-4, rtol=1e-4)
@@ -158,7 +164,8 @@ def test_joint_method_is_consistent_even_when_untrained(make_task, brief):
 
 
 @pytest.mark.parametrize(
-    "method", [methods.heads, methods.held_out, methods.joint, algorithm1.printed, algorithm1.repaired]
+    "method",
+    [methods.heads, methods.held_out, methods.joint, algorithm1.printed, algorithm1.repaired],
 )
 def test_no_tensor_is_left_behind_and_no_step_waits_for_the_device(
     method, make_task, brief, monkeypatch
@@ -195,7 +202,9 @@ def test_cuda_steps_do_not_synchronise(make_task):
     torch.cuda.set_sync_debug_mode("error")
     try:
         fitting.fit_balanced(trunk, task.pixels, task.y, 2)
-        algorithm1.descend(paper.parameters(), lambda: algorithm1._stage_losses(paper, task, stage))
+        algorithm1.descend(
+            paper.parameters(), lambda: algorithm1.stage_losses(paper, task.pixels, task.y, stage)
+        )
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(weight.isfinite().all() for weight in [*trunk.parameters(), *paper.parameters()])

@@ -1,4 +1,4 @@
-"""Sphinx hook: turn a blockquote that opens with "**Definition 11 (Name).**" into a linkable box."""
+"""Sphinx hook: turn a blockquote that opens with "**Definition 11 (Name).**" into a box."""
 
 from typing import Any
 

@@ -38,7 +38,9 @@ def paper_map(notebooks: Notebooks) -> str:
             if f"{kind.lower()}-{number}" not in found:
                 raise ValueError(f"no notebook holds the paper's {kind} {number}")
             name, box = found[f"{kind.lower()}-{number}"]
-            rows.append(row(f"{kind} {number}" + (f": {box.title}" if box.title else ""), name, box))
+            rows.append(
+                row(f"{kind} {number}" + (f": {box.title}" if box.title else ""), name, box)
+            )
     ours = [row(str(b.title), name, b) for name, b in _boxes(notebooks) if b.kind.startswith("Bey")]
     return (
         "## The paper's numbered items\n\n"
@@ -79,7 +81,9 @@ def status(notebooks: Notebooks) -> str:
             name,
             f"`{run.record['command']}`",
             f"{run.record['seconds']:.0f} ({run.record['cpu_seconds']:.0f})",
-            "{device}, threads: {threads}; {hardware}; torch {versions[torch]}".format(**run.record),
+            "{device}, threads: {threads}; {hardware}; torch {versions[torch]}".format(
+                **run.record
+            ),
         )
         for name, run in stored_runs().items()
     ]

@@ -26,7 +26,7 @@ def gallery(pixels: Bytes, captions: Sequence[str], columns: int = 10) -> Figure
 
 
 def draw_layers(ax: Axes, layers: Sequence[tuple[str, Sequence[int]]], title: str) -> None:
-    """Draw a network from each stage's name and output shape: (channels, side, side) or (units,)."""
+    """Draw each stage of a network from its name and shape, (channels, side, side) or (units,)."""
     for place, (name, shape) in enumerate(layers):
         height = shape[1] / 28 if len(shape) == 3 else 0.12 + shape[0] / 80
         sheets = min(shape[0], 1 + int(np.log2(shape[0]) * 1.5)) if len(shape) == 3 else 1

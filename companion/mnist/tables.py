@@ -69,11 +69,15 @@ def table_2(
         },
         index=["Inconsistent", *names, "All consistent", "All"],
     )
-    shares = zip(table.correct / table.samples, *wilson_interval(table.correct, table.samples), strict=True)
+    shares = zip(
+        table.correct / table.samples, *wilson_interval(table.correct, table.samples), strict=True
+    )
     table["% correct (95% interval)"] = [
         "" if np.isnan(share) else f"{100 * share:.2f} ({100 * low:.1f} to {100 * high:.1f})"
         for share, low, high in shares
     ]
     if paper:
-        table["paper"] = [f"{hits} of {count}" if count else "" for hits, count in paper_table_2(paper)]
+        table["paper"] = [
+            f"{hits} of {count}" if count else "" for hits, count in paper_table_2(paper)
+        ]
     return table

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -25,15 +25,15 @@ def _weights(y: Tensor, q: float) -> Tensor:
     )
 
 
-def _stage_losses(network: nn.Module, task: Task, stage: Stage) -> Iterator[Tensor]:
+def stage_losses(network: nn.Module, pixels: Tensor, y: Tensor, stage: Stage) -> Iterator[Tensor]:
     """One stage's full-batch loss, as a term for each chunk of the images."""
-    size, weights = chunk_size(task.device), _weights(task.y, stage.q)
-    chunks = zip(task.pixels.split(size), task.y.split(size), weights.split(size), strict=True)
-    for pixels, y, chunk_weights in chunks:
-        logits = network(as_input(pixels))
-        loss = homotopy_loss(logits, y, chunk_weights, stage.sigma, printed=True)
+    size = chunk_size(y.device)
+    chunks = zip(pixels.split(size), y.split(size), _weights(y, stage.q).split(size), strict=True)
+    for images, classes, weights in chunks:
+        logits = network(as_input(images))
+        loss = homotopy_loss(logits, classes, weights, stage.sigma, printed=True)
         if stage.with_cross_entropy:
-            loss = loss + cross_entropy(logits, y, torch.full_like(chunk_weights, 1 / len(task.y)))
+            loss = loss + cross_entropy(logits, classes, torch.full_like(weights, 1 / len(y)))
         yield loss
 
 
@@ -44,7 +44,8 @@ def printed(task: Task) -> NDArray[np.bool_]:
     def fit(position: int) -> nn.Module:
         for stage in stages:
             if stage.position == position:
-                descend(network.parameters(), partial(_stage_losses, network, task, stage))
+                losses = partial(stage_losses, network, task.pixels, task.y, stage)
+                descend(network.parameters(), losses)
         return network
 
     return sweep(task, network, lambda: None, fit)
@@ -61,21 +62,19 @@ def repaired(task: Task) -> NDArray[np.bool_]:
     balanced = paper_network(task.device)
     with seeded(task):
         images = evaluate(distort, task.pixels)
-    log_ratio: list[Tensor] = []
+
+    @cache
+    @torch.no_grad()
+    def log_ratio() -> Tensor:
+        logits = torch.cat([balanced(part) for part in images.split(chunk_size(task.device))])
+        return logits[:, 1] - logits[:, 0]
 
     def fit(position: int) -> nn.Module:
-        if not log_ratio:
-            with torch.no_grad():
-                logits = torch.cat(
-                    [balanced(part) for part in images.split(chunk_size(task.device))]
-                )
-            log_ratio.append(logits[:, 1] - logits[:, 0])
         q = float(task.grid[position])
         log_odds, network = float(np.log(q / (1 - q))), copy.deepcopy(balanced)
         network.get_parameter("10.bias").data[0] += log_odds
-        rows = (
-            (log_ratio[0] - log_odds).abs().topk(min(NEAREST, len(images)), largest=False).indices
-        )
+        distance = (log_ratio() - log_odds).abs()
+        rows = distance.topk(min(NEAREST, len(images)), largest=False).indices
         near, y, weights = images[rows], task.y[rows], _weights(task.y, q)[rows]
         for sigma in SIGMAS:
             # The slope grows as sigma falls. A fresh Adam keeps the steps the same size.

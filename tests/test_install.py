@@ -1,0 +1,67 @@
+"""The package outside the checkout: from a wheel, and from a git URL."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.site
+ROOT = Path(__file__).parents[1]
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_installed_package_builds_the_same_book_and_is_left_untouched(tmp_path):
+    repository = tmp_path / "repository"
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, repository / name)
+    for step in (["init"], ["add", "."], ["commit", "-m", "copy"]):
+        run(
+            "git",
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.org",
+            *step,
+            cwd=repository,
+        )
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, repository)
+    sources = {"wheel": next(tmp_path.glob("*.whl")), "git": f"git+{repository.as_uri()}"}
+    for name, source in sources.items():
+        install = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile"]
+        run(*install, "--target", tmp_path / name, source)
+    installed = contents(tmp_path / "wheel/companion")
+    assert installed == contents(tmp_path / "git/companion")
+
+    env = os.environ | {
+        "PYTHONPATH": str(tmp_path / "wheel"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "COMPANION_CACHE": str(tmp_path / "cache"),
+    }
+    where = "from companion.book.build import workspace; print(workspace())"
+    workspace = Path(run(sys.executable, "-c", where, cwd=tmp_path, env=env).strip())
+    assert workspace.is_relative_to(tmp_path / "cache")
+    # The checkout's results are reused only if the installed code and data are the same.
+    shutil.copytree(ROOT / "_build/executed", workspace / "_build/executed")
+    (workspace / "_build/executed/gaussians.ipynb").unlink()
+    log = run(tmp_path / "wheel/bin/companion", "book", "--out", "my book", cwd=tmp_path, env=env)
+    assert [line for line in log.splitlines() if "Running" in line] == [
+        "Running notebooks/gaussians.py"
+    ]
+    for page in ("index.html", "chapters/mnist.html", "chapters/gaussians.html", "book/map.html"):
+        built, expected = (site / page for site in (tmp_path / "my book", ROOT / "_build/html"))
+        assert built.read_text(encoding="utf-8") == expected.read_text(encoding="utf-8")
+    assert contents(tmp_path / "wheel/companion") == installed

@@ -1,0 +1,133 @@
+"""What nbval cannot see: that the references are real, and that the book holds the whole paper."""
+
+import ast
+import os
+import pkgutil
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from companion import parameters
+from companion.book import execution, outline
+from companion.book.execution import NotebookError, execute_all, read_source
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = {path.stem: read_source(path) for path in sorted(ROOT.glob("notebooks/*.py"))}
+BOXES = [box for notebook in NOTEBOOKS.values() for box in outline.boxes(notebook)]
+HEADER = (ROOT / "notebooks/gaussians.py").read_text().partition("# %%")[0]
+each_notebook = pytest.mark.parametrize("name", NOTEBOOKS)
+
+
+@each_notebook
+def test_reference_is_executed_and_matches_its_source(name):
+    reference = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
+
+    def content(notebook):
+        return [(c.cell_type, c.source, c.metadata.get("tags") or []) for c in notebook.cells]
+
+    assert content(reference) == content(NOTEBOOKS[name]), "run make references"
+    code = [cell for cell in reference.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    outputs = [output for cell in code for output in cell.outputs]
+    assert any(output.get("name") == "stdout" for output in outputs)
+    assert all(set(output.get("data", ())) <= {"text/plain"} for output in outputs)
+
+
+@each_notebook
+def test_parameters_are_documented_and_checked_at_once(name):
+    first, second = [cell for cell in NOTEBOOKS[name].cells if cell.cell_type == "code"][:2]
+    assert first.metadata["tags"] == ["parameters"] and "check_parameters(" in second.source
+    assert len(outline.parameters(NOTEBOOKS[name])) == len(ast.parse(first.source).body) > 0
+
+
+@each_notebook
+def test_chapter_ends_with_a_take_away_and_solved_exercises(name):
+    kinds = Counter(box.kind for box in outline.boxes(NOTEBOOKS[name]))
+    cells = [c for c in NOTEBOOKS[name].cells if "solution" in c.metadata.get("tags", [])]
+    assert kinds["Take-away"] == 1 and 2 <= kinds["Exercise"] <= 3
+    assert sum(cell.cell_type == "code" for cell in cells) >= kinds["Exercise"]
+
+
+def test_every_numbered_item_of_the_paper_appears_once():
+    found = sorted((box.kind, int(box.number)) for box in BOXES if box.kind in outline.PAPER)
+    assert found == sorted((k, n + 1) for k, count in outline.PAPER.items() for n in range(count))
+
+
+def test_every_definition_and_result_is_followed_by_an_assertion():
+    assert [box.anchor for box in BOXES if box.kind in outline.CHECKED and not box.checked] == []
+
+
+def test_every_name_that_the_map_gives_exists():
+    names = {name for box in BOXES for name in box.names}
+    assert names and all(pkgutil.resolve_name(name) is not None for name in names)
+
+
+def test_a_two_percent_error_in_the_posterior_bounds_fails_nbval(tmp_path):
+    shutil.copytree(ROOT / "companion", tmp_path / "companion")
+    for name in ("conftest.py", "notebooks/gaussians.ipynb"):
+        shutil.copy(ROOT / name, tmp_path)
+    source = tmp_path / "companion/bounds.py"
+    # Outward, so that no assertion that the truth lies inside can be what notices.
+    planted = source.read_text().replace("return low.T, high.T", "return low.T, 1.02 * high.T")
+    assert planted != source.read_text()
+    source.write_text(planted)
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-x",
+        "--nbval",
+        "--nbval-current-env",
+        "gaussians.ipynb",
+    ]
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert result.returncode == 1 and "true posterior" in result.stdout
+    assert "Cell outputs differ" in result.stdout
+
+
+def test_papermill_refuses_a_mistyped_parameter(tmp_path):
+    command = [sys.executable, "-m", "papermill", ROOT / "notebooks/gaussians.ipynb", "out.ipynb"]
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    result = subprocess.run(
+        [*command, "-p", "sead", "1"], cwd=tmp_path, env=env, capture_output=True, text=True
+    )
+    assert result.returncode and "Did you mean seed?" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("rule", "value"),
+    [
+        *[(parameters.integer(0, 9), value) for value in (-1, 10, 1.5, "1", True, None)],
+        *[(parameters.number(0), value) for value in (-1, float("nan"), float("inf"), "1")],
+        (parameters.choice("a", "b"), "c"),
+        (parameters.optional_path, 1.5),
+    ],
+)
+def test_a_bad_value_is_refused_by_name(rule, value):
+    with pytest.raises(ValueError, match="Bad parameter size="):
+        parameters.check_parameters({"size": value}, size=rule)
+
+
+def test_only_an_edited_notebook_runs_again_and_a_failure_names_it(tmp_path, capsys, monkeypatch):
+    def write(name, code):
+        (tmp_path / "notebooks").mkdir(exist_ok=True)
+        (tmp_path / "notebooks" / f"{name}.py").write_text(f"{HEADER}# %%\n{code}\n")
+
+    write("first", "print(1)")
+    write("second", "print(2)")
+    assert execute_all(tmp_path)["second"].cells[0].outputs[0].text == "2\n"
+    capsys.readouterr()
+    write("second", "1 / 0")
+    with pytest.raises(NotebookError, match="notebooks/second.py failed with ZeroDivisionError"):
+        execute_all(tmp_path)
+    assert capsys.readouterr().out == "Running notebooks/second.py\n"
+
+    monkeypatch.setattr(execution, "_package_digest", lambda: b"a changed package")
+    execution.execute_cached(tmp_path / "notebooks/first.py", tmp_path / "_build/executed")
+    assert "first" in capsys.readouterr().out
