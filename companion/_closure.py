@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
-from companion.grid import Floats
+from companion.grid import Floats, count_classes
 
 Mask = NDArray[np.bool_]
 
@@ -45,61 +45,73 @@ def _aligned(shape: tuple[int, ...]) -> Floats:
     return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
-def _unpack(above: Floats, below: Floats, n_classes: int, diagonal: float) -> Floats:
-    square = _aligned((n_classes, n_classes, above.shape[1]))
-    start = 0
+def _edges(lower: Floats, upper: Floats) -> Floats:
+    """Unpack bounds of shape ``(pairs, b)`` into lower bounds of shape ``(K, K, b)``."""
+    n_classes = count_classes(len(lower))
+    edges, start = _aligned((n_classes, n_classes, lower.shape[1])), 0
     for j in range(n_classes):
         stop = start + n_classes - 1 - j
-        square[j, j] = diagonal
-        square[j, j + 1 :], square[j + 1 :, j] = above[start:stop], below[start:stop]
+        edges[j, j] = 1
+        np.multiply(1 - _SLACK, lower[start:stop], out=edges[j, j + 1 :])
+        np.divide(1 - _SLACK, upper[start:stop], out=edges[j + 1 :, j])
         start = stop
-    return square
+    return edges
 
 
-def log_edges(lower: Floats, upper: Floats, n_classes: int) -> Floats:
-    """Unpack bounds of shape ``(pairs, b)`` into log lower bounds of shape ``(K, K, b)``."""
-    with np.errstate(divide="ignore"):
-        return _unpack(np.log(lower) - _SLACK, -np.log(upper) - _SLACK, n_classes, 0)
+def log_edges(lower: Floats, upper: Floats) -> Floats:
+    """The log lower bounds, ``(K, K, b)``, from bounds of shape ``(pairs, b)``."""
+    with _unbuffered():
+        return np.log(_edges(lower, upper))
 
 
-def _floyd_warshall(paths: Floats, chain: np.ufunc, complete: bool) -> Floats:
-    """Close `paths` in place, and return each class's best cycle through the classes before it.
+def _products_are_safe(edges: Floats) -> bool:
+    """Whether every chain stays too small to overflow, or to make up for a part that underflowed.
 
-    The cycles need only the corner of the matrix that is yet to be eliminated, which is a third of
-    the work. Unless `complete` is set, the rest is left as it is.
+    Products are faster than sums of logs, so they are used where they can be.
     """
-    through, cycles = _aligned(paths.shape), np.empty(paths.shape[1:])
+    return bool(edges.max() < 1e150 ** (1 / len(edges)))
+
+
+def _floyd_warshall(paths: Floats, chain: np.ufunc, cycles_only: bool = False) -> Floats:
+    """Close `paths` in place, and return it.
+
+    With `cycles_only`, a third of the work gives just the diagonal, which then holds each class's
+    best cycle through the classes before it.
+    """
+    through = _aligned(paths.shape)
     for m in range(len(paths)):
-        cycles[m] = paths[m, m]
-        rest = slice(0 if complete else m + 1, None)
+        rest = slice(m + 1 if cycles_only else 0, None)
         chain(paths[rest, m, None], paths[None, m, rest], out=through[rest, rest])
         # An infinite bound chained to no bound gives NaN, which fmax reads as "no path".
         np.fmax(paths[rest, rest], through[rest, rest], out=paths[rest, rest])
-    return cycles
+    return paths
 
 
-def close(lower: Floats, upper: Floats, n_classes: int, complete: bool) -> tuple[Floats, Mask]:
-    """The closure ``(K, K, b)`` of bounds of shape ``(pairs, b)``, and W*, of shape ``(K, b)``.
-
-    Without `complete`, only W* may be used.
-    """
+def support(lower: Floats, upper: Floats) -> Mask:
+    """W*, of shape ``(K, b)``, from bounds of shape ``(pairs, b)``."""
     with _unbuffered():
-        paths = _unpack(lower * (1 - _SLACK), (1 - _SLACK) / upper, n_classes, 1)
-        linked = paths > 0
-        # Products are faster than logs, and safe if no chain of K bounds can leave the floats.
-        limit = 1e300 ** (1 / n_classes)
-        if paths.max() < limit and not (linked & (paths < 1 / limit)).any():
-            absent = _floyd_warshall(paths, np.multiply, complete) > 1 + TOLERANCE
+        edges = _edges(lower, upper)
+        linked = edges > 0
+        if _products_are_safe(edges):
+            absent = np.diagonal(_floyd_warshall(edges, np.multiply, True)).T > 1 + TOLERANCE
         else:
-            logs = log_edges(lower, upper, n_classes)
-            absent = logs.max(axis=1) == np.inf
-            absent |= _floyd_warshall(logs, np.add, complete) > TOLERANCE
-            paths = np.exp(np.clip(logs, -700, 700)) * (logs > -np.inf)
+            absent = np.diagonal(_floyd_warshall(np.log(edges), np.add, True)).T > TOLERANCE
+            absent |= edges.max(axis=1) == np.inf
         # A class is absent too if it forces an absent one to be present.
         count = 0
-        while count < (count := np.count_nonzero(absent)):
-            absent = (linked & absent).any(axis=1)
-    return paths, ~absent
+        while count < (count := int(np.count_nonzero(absent))):
+            absent |= (linked & absent).any(axis=1)
+    return ~absent
+
+
+def close(lower: Floats, upper: Floats) -> Floats:
+    """The closure ``(K, K, b)`` of bounds ``(pairs, b)``. Only the rows of W* mean anything."""
+    with _unbuffered():
+        edges = _edges(lower, upper)
+        if _products_are_safe(edges):
+            return _floyd_warshall(edges, np.multiply)
+        logs = _floyd_warshall(np.log(edges), np.add)
+        return np.exp(np.clip(logs, -700, 700)) * (logs > -np.inf)
 
 
 def odds(paths: Floats, active: Mask, chi: Floats) -> Floats:
@@ -144,6 +156,6 @@ def coupled_posterior(lower: Floats, upper: Floats, chi: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         first = 1 / (1 + lower) + 1 / (1 + upper)
         ratio = np.clip((1 / (1 + 1 / lower) + 1 / (1 + 1 / upper)) / first, 1e-100, 1e100)
-    ratios = _unpack(ratio, 1 / ratio, len(chi), 1)
+    ratios = _edges(ratio, ratio)
     weights = chi[:, None] / np.einsum("jkb,k->jb", ratios, chi)
     return weights / weights.sum(axis=0)

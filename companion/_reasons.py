@@ -15,7 +15,8 @@ def _number(log_value: float) -> str:
         return f"10^{log_value / math.log(10):.0f}"
     # Enough digits to tell a value near 1 from 1.
     digits = 3 if log_value == 0 else max(3, 2 - math.floor(math.log10(abs(log_value))))
-    return f"{math.exp(log_value):.{min(digits, 11)}g}"
+    rounded = float(f"{math.exp(log_value):.{min(digits, 11)}g}")
+    return f"{rounded:.{max(digits, 6)}g}"
 
 
 def _shortest_contradiction(edges: Floats, among: list[int]) -> list[int] | None:

@@ -128,7 +128,7 @@ class RatioBounds:
         return self._lower.shape[1]
 
     def __getitem__(self, index: Any) -> Self:
-        rows = [index] if isinstance(index, int | np.integer) else index
+        rows: Any = [index] if isinstance(index, int | np.integer) else index
         return self._packed(self._lower[:, rows], self._upper[:, rows], self._monotone[rows])
 
     def __repr__(self) -> str:
@@ -171,22 +171,22 @@ class RatioBounds:
         """``(n,)``: the intervals' mean width on the prevalence scale, ``R / (1 + R)``."""
         return (1 / (1 + self._lower) - 1 / (1 + self._upper)).mean(axis=0)
 
-    def _closed(self, complete: bool = True) -> Iterator[tuple[slice, Floats, Mask]]:
+    def _closed(self) -> Iterator[tuple[slice, Floats, Mask]]:
         for rows in _closure.blocks(len(self), self.n_classes):
-            lower, upper = self._lower[:, rows], self._upper[:, rows]
-            yield rows, *_closure.close(lower, upper, self.n_classes, complete)
+            paths = _closure.close(self._lower[:, rows], self._upper[:, rows])
+            yield rows, paths, self.support[rows].T
 
     def _odds(self, chi: Floats) -> Iterator[tuple[slice, Floats, Mask]]:
         for rows, paths, support in self._closed():
             active = support & (chi > 0)[:, None]
-            yield rows, _closure.odds(paths, active, chi), active.any(axis=0)
+            yield rows, _closure.odds(paths, active, chi), np.asarray(active.any(axis=0))
 
     @cached_property
     def support(self) -> Mask:
         """``(n, K)``: the classes W* that can have positive density at each point."""
         support = np.empty((self.n_classes, len(self)), dtype=bool)
-        for rows, _, block in self._closed(complete=False):
-            support[:, rows] = block
+        for rows in _closure.blocks(len(self), self.n_classes):
+            support[:, rows] = _closure.support(self._lower[:, rows], self._upper[:, rows])
         return _frozen(support.T)
 
     @cached_property
@@ -219,7 +219,7 @@ class RatioBounds:
         point = self[i]
         if point.consistent[0]:
             return "Consistent: some class densities fit every interval."
-        edges = _closure.log_edges(point._lower, point._upper, self.n_classes)
+        edges = _closure.log_edges(point._lower, point._upper)
         return _reasons.explain(edges[:, :, 0], words)
 
     def tightened(self) -> Self:

@@ -8,8 +8,8 @@ from scipy.special import ndtri
 from companion.bounds import RatioBounds
 from companion.grid import Floats
 
-#: The confidence bins of the paper's Table 2, and the top one that it leaves out.
-TABLE_2_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)
+#: The confidence bins of the paper's Table 2, with the bottom and top ones that it leaves out.
+EDGES = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)
 
 
 def wilson_interval(
@@ -33,7 +33,7 @@ def wilson_interval(
 
 
 def reliability(
-    confidence: ArrayLike, correct: ArrayLike, edges: ArrayLike = (0.0, *TABLE_2_EDGES)
+    confidence: ArrayLike, correct: ArrayLike, edges: ArrayLike = EDGES
 ) -> pd.DataFrame:
     """Compare stated confidence with accuracy, in bins that include their lower edge.
 

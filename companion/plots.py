@@ -123,7 +123,8 @@ def plot_feasible(
     ax.fill_between(
         x, *(band[:, None] / x), color=COLORS[4], alpha=0.35, label=f"allowed by $R_{{{a}{c}}}$"
     )
-    x = np.geomspace(*np.clip(across, *x_view), 400)
+    left, right = np.clip(across, *x_view)
+    x = np.geomspace(left, right, 400)
     box = f"allowed by $R_{{{a}{b}}}$ and $R_{{{b}{c}}}$"
     ax.fill_between(x, up[0], up[1], color=COLORS[5], alpha=0.45, label=box)
     floor, ceiling = np.maximum(up[0], band[0] / x), np.minimum(up[1], band[1] / x)
@@ -131,7 +132,7 @@ def plot_feasible(
     ax.set(xscale="log", yscale="log", xlim=x_view, ylim=y_view)
     ax.set(xlabel=f"$R_{{{a}{b}}}$", ylabel=f"$R_{{{b}{c}}}$")
     for axis, (low, high) in [(ax.xaxis, x_view), (ax.yaxis, y_view)]:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,)))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 20 else (1,)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
 

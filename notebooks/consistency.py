@@ -345,7 +345,7 @@ print(f"R_12 is {ratio_matrix(P)[0, 1]} by Eq. 15, and {(f / g)[0, 1]} in the pr
 #
 # > **Beyond the paper (Standard form).** The only possible $W$ is the set of rows that contain no
 # > $\infty$. Listing the other classes first, and checking the blocks, decides self-consistency in
-# > $O(K^2)$ steps.
+# > $O(K^2)$ steps (`companion.theory.standard_form`).
 #
 # *Proof.* In a valid split, a row of $W$ holds only finite ratios and zeros. A row of $V$ holds
 # $\infty$ in each column of $W$, and there is at least one such column. So the infinities identify the

@@ -240,7 +240,8 @@ print(f"all verdicts agree: {cases.consistent.sum()} consistent, {(~cases.consis
 # `companion.RatioBounds.triples_consistent` does. That is wrong in both directions.
 #
 # > **Beyond the paper (Triples do not suffice).** With four or more classes, a point can pass on every
-# > triple and be inconsistent. It can also fail on a triple and be consistent.
+# > triple and be inconsistent. It can also fail on a triple and be consistent
+# > (`companion.RatioBounds.triples_consistent`).
 #
 # *Proof.* For the first claim, put $R_{12}$, $R_{23}$, $R_{34}$ and $R_{41}$ in $[2, 3]$, and $R_{13}$ and
 # $R_{24}$ in $[1/5, 5]$. Each triple holds two consecutive steps of the ring and one diagonal, and is

@@ -336,7 +336,8 @@ for name, loss in papers.items():
 # %% [markdown]
 # > **Beyond the paper (The homotopy loss has no link).** For two classes and any $\sigma$, printed
 # > or corrected, the best margin is as large as the model allows, with the sign of $p-1/2$. So the
-# > loss is classification-calibrated, and its softmax outputs are not probabilities.
+# > loss is classification-calibrated, and its softmax outputs are not probabilities
+# > (`companion.links.has_link`).
 #
 # *Proof.* Let $w=g(h(\tanh\frac v2))$ be the smoothed answer to "does class 2 win?". It falls as $v$
 # rises, and $-v$ gives $1-w$. The conditional risk is $p\,\phi(w)+(1-p)\,\phi(1-w)$, with $\phi$

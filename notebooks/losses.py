@@ -211,7 +211,8 @@ print(f"By copying: {by_copying:.4f}. By weighting: {by_weighting:.4f}.")
 # number of classes.
 #
 # > **Beyond the paper (Conjecture 1 settled).** Among all softmax functions, Eq. 50 with unlimited
-# > data is minimised by the posterior at the prevalence $q$,
+# > data is minimised by the posterior at the prevalence $q$
+# > (`companion.cross_entropy.optimal_softmax`),
 # >
 # > $$
 # > S_k(r,q) = \frac{q_k P_k(r)}{\sum_m q_m P_m(r)},

@@ -17,9 +17,7 @@
 # Every result below comes from the training in this notebook, so yours will differ a little.
 
 # %% tags=["parameters"]
-digits = (
-    "1,2,7"  # two or more digits; pass with -r. Others than 1, 2, 7 need mnist_dir or a download
-)
+digits = "1,2,7"  # two or more digits, separated by commas
 method = "heads"  # heads, held-out, printed, repaired or joint
 seed = 0  # seeds the weights, the batches and the distortions
 device = "auto"  # auto, cpu, cuda or mps
@@ -128,7 +126,8 @@ run = train(settings, device, mnist_dir, out)
 print("Trained in {seconds:.0f} s on {device} ({hardware}).".format(**run.record))
 
 # %% [markdown]
-# > **Table 1.** The images of each digit, and its prevalence $\chi$ in each set.
+# > **Table 1.** The images of each digit, and its prevalence $\chi$ in each set
+# > (`companion.mnist.tables.table_1`).
 
 # %%
 table_1 = tables.table_1(run)
@@ -175,7 +174,7 @@ if as_in_paper and (method, grid) == ("heads", "paper"):
 # %% tags=["hide-input", "nbval-ignore-output"]
 if len(digits) >= 3:
     three = bounds["train"].restrict([0, 1, 2])
-    closed_ends = np.isfinite(three.upper).sum(axis=(1, 2))
+    extremity = np.minimum(three.upper, 1e6).sum(axis=(1, 2))
     fig, axes = plt.subplots(2, 3, figsize=(7, 5), width_ratios=[1, 2.4, 2.6])
     for (picture, strips, box), verdict in zip(axes, (True, False), strict=True):
         candidates = np.flatnonzero(three.consistent == verdict)
@@ -183,9 +182,10 @@ if len(digits) >= 3:
             for ax in (picture, strips, box):
                 ax.set_axis_off()
             continue
-        i = candidates[(closed_ends + three.width)[candidates].argmax()]
+        i = candidates[extremity[candidates].argmin()]
         picture.imshow(data.train.pixels[i], cmap="gray_r")
-        picture.set(xticks=[], yticks=[], title="Consistent" if verdict else "Inconsistent")
+        picture.set_axis_off()
+        picture.set(title="Consistent" if verdict else "Inconsistent")
         for row, pair in enumerate(pairs(3)):
             said = run.labels["train"][pairs(len(digits)).index(pair), i]
             strips.scatter(
@@ -297,10 +297,10 @@ show_images(doubtful, "Twenty ambiguous digits.")
 print(f"{right['train'][doubtful].sum()} of these {len(doubtful)} are labelled correctly.")
 
 # %% [markdown]
-# > **Figure 8.** A random draw from the training images with the highest confidence.
+# > **Figure 8.** A random draw from the training images in the top row of confidence.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-sure = np.flatnonzero(z["train"] >= np.nanmedian(z["train"]) - 1e-9)
+sure = np.flatnonzero(z["train"] >= min(0.98, np.nanmax(z["train"])))
 drawn = np.random.default_rng(seed).permutation(sure)[:20]
 show_images(drawn, "Twenty clearly written digits.")
 print(f"{right['train'][drawn].sum()} of these {len(drawn)} are labelled correctly.")

@@ -37,6 +37,8 @@ from companion.plots import show, use_style
 
 check_parameters(globals(), seed=integer(0), subsets=integer(1, 100))
 use_style()
+
+# %%
 runs = stored_runs("heads-0") | stored_runs("hard-*") | stored_runs("ten-digits")
 for run in runs.values():
     print(f"{run.record['seconds'] / 60:5.1f} min: {run.record['command']}")
@@ -48,12 +50,12 @@ for run in runs.values():
 # beside the paper's, and then all ten, scored on all their test images.
 
 # %%
-pd.DataFrame({",".join(map(str, r.settings.digits)): summarise([r]) for r in runs.values()}).drop(
-    "seeds"
-)
+scores = {"".join(map(str, run.settings.digits)): summarise([run]) for run in runs.values()}
+pd.DataFrame(scores).drop("seeds").rename_axis(columns="digits")
 
 # %% [markdown]
-# Nearly every image is still consistent, despite all the cycles. To see why, look at what the 45
+# Accuracy holds up, and nearly every image is still consistent, despite all the cycles.
+# To see why, look at what the 45
 # classifiers say about one ordinary image and one that was flagged.
 
 # %% tags=["hide-input"]
@@ -65,9 +67,8 @@ flagged = np.flatnonzero(~bounds.consistent)
 fig, axes = plt.subplots(2, 2, figsize=(6.5, 5.6), width_ratios=[1, 3])
 for (picture, matrix), i in zip(axes, [bounds.consistent.argmax(), flagged[0]], strict=True):
     picture.imshow(test.pixels[i], cmap="gray_r")
-    picture.set(
-        xticks=[], yticks=[], title="Consistent" if bounds.consistent[i] else "Inconsistent"
-    )
+    picture.set_axis_off()
+    picture.set(title="Consistent" if bounds.consistent[i] else "Inconsistent")
     switch = 1 - (1 / (1 + bounds.lower[i]) + 1 / (1 + bounds.upper[i])) / 2
     shades = matrix.imshow(switch, vmin=0, vmax=1)
     matrix.set(xticks=range(10), yticks=range(10), xlabel="digit $k$", ylabel="digit $j$")
@@ -125,7 +126,7 @@ show(
     "As digits are added, the check of triples flags nearly everything and the exact verdict little.",
 )
 assert rates.loc[3].nunique() == 1  # with three classes they are the same test
-print("Flagged at five digits, %:", rates.loc[5].round(1).to_dict())
+print("At five digits they flag {:.1f}% and {:.1f}%.".format(*rates.loc[5]))
 
 # %% [markdown]
 # ## The images that are really inconsistent

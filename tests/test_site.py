@@ -41,7 +41,7 @@ def browser():
 
 @pytest.fixture
 def phone(browser):
-    """A narrow page. The test fails if it asks for anything outside the book, or anything missing."""
+    """A narrow page. The test fails if it asks for anything missing, or outside the book."""
     page, problems = browser.new_page(viewport={"width": 390, "height": 800}), []
     page.route("http*://**", lambda route: route.abort())
     page.on(

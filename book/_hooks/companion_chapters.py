@@ -19,14 +19,18 @@ def prepare(notebook: NotebookNode) -> NotebookNode:
     for cell in notebook.cells:
         if cell.cell_type != "code":
             continue
-        tags, options = cell.metadata.setdefault("tags", []), {}
+        tags = cell.metadata.setdefault("tags", [])
+        options: dict[str, object] = {}
         if "solution" in tags:
             tags.append("hide-cell")
             options |= {"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
+        elif "check_parameters(" in cell.source:
+            tags.append("hide-input")
+            options |= {"code_prompt_show": "Show set-up code", "code_prompt_hide": "Hide set-up"}
         cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
         for output in cell.outputs:
             if "image/png" in output.get("data", {}):
-                options["image"] = {"alt": output.metadata["image/png"]["alt"]}  # type: ignore[assignment]
+                options["image"] = {"alt": output.metadata["image/png"]["alt"]}
         cell.metadata["mystnb"] = options
     return notebook
 

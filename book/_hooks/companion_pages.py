@@ -53,7 +53,7 @@ def paper_map(notebooks: Notebooks) -> str:
 def errata(notebooks: Notebooks) -> str:
     return "".join(
         f"## {box.title}\n\n{box.body}\n\n"
-        f"Shown in {_link(outline.title(notebooks[name]), name, box.anchor)}.\n\n"
+        f"Shown in: {_link(outline.title(notebooks[name]), name, box.anchor)}\n\n"
         for name, box in _boxes(notebooks)
         if box.kind == "Erratum"
     )

@@ -25,6 +25,7 @@ CHECKED = ("Definition", "Lemma", "Corollary", "Proposition", "Construction", "C
 _KINDS = "|".join([*PAPER, "Erratum", "Beyond the paper", "Exercise", "Take-away"])
 _LEAD = re.compile(rf"({_KINDS})(?: (\d+))?(?: \((.+)\))?\.", re.DOTALL)
 _BOX = re.compile(r"^(?<!\S\n)> \*\*((?s:.+?))\*\*(.*(?:\n>.*)*)", re.MULTILINE)
+_NAME = re.compile(r"`(companion(?:\.\w+){2,})")
 
 
 @dataclass
@@ -36,9 +37,9 @@ class Box:
     title: str | None
     #: The Markdown inside the box, after the lead.
     body: str = ""
-    #: The package's names that the text gives between this box and the next of a checked kind.
+    #: The package's names that the text gives from this box to the next result or section.
     names: tuple[str, ...] = ()
-    #: Whether the code in that stretch asserts anything.
+    #: Whether any code from this box to the next result asserts anything.
     checked: bool = False
 
     @property
@@ -76,20 +77,25 @@ def boxes(notebook: NotebookNode) -> list[Box]:
     """The boxes of a notebook, in order."""
     found: list[Box] = []
     owners: list[Box] = []
+    naming: list[Box] = []  # the owners whose section has not ended
     for piece in _pieces(notebook):
         if isinstance(piece, Box):
             found.append(piece)
             # A remark, figure or erratum does not end the stretch of the result before it.
             result = [box for box in owners if box.kind in CHECKED]
             owners = [piece] if piece.kind in CHECKED else [*result, piece]
+            naming = [box for box in owners if box is piece or box in naming]
             continue
         cell_type, text = piece
-        for box in owners:
-            if cell_type == "code":
+        if cell_type == "code":
+            for box in owners:
                 box.checked |= bool(re.search(r"^\s*(assert |np\.testing\.)", text, re.MULTILINE))
-            else:
-                named = re.findall(r"`(companion(?:\.\w+)+)", text)
-                box.names = tuple(dict.fromkeys([*box.names, *named]))
+            continue
+        section, *later = re.split(r"^## ", text, flags=re.MULTILINE)
+        for box in naming:
+            box.names = tuple(dict.fromkeys([*box.names, *_NAME.findall(section)]))
+        if later:
+            naming = []
     return found
 
 

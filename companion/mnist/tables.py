@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from companion.bounds import RatioBounds
 from companion.grid import Floats
-from companion.metrics import TABLE_2_EDGES, reliability, wilson_interval
+from companion.metrics import EDGES, reliability, wilson_interval
 from companion.mnist.runs import Run
 
 #: The paper's Table 1: training and test images of each digit.
@@ -58,9 +58,9 @@ def table_2(
     `paper` names the split, ``"train"`` or ``"test"``, whose printed values to show beside.
     """
     correct = bounds.posterior(prevalence).argmax(axis=1) == classes
-    bins = reliability(pointwise_accuracy(bounds, prevalence), correct, (0, *TABLE_2_EDGES))
+    bins = reliability(pointwise_accuracy(bounds, prevalence), correct)
     names = [f"{low:g} ≤ Z < {high:g}" for low, high in zip(bins["from"], bins["to"], strict=True)]
-    names[0], names[-1] = f"Z < {TABLE_2_EDGES[0]}", f"Z ≥ {TABLE_2_EDGES[-2]}"
+    names[0], names[-1] = f"Z < {EDGES[1]}", f"Z ≥ {EDGES[-2]}"
     flagged, rest = correct[~bounds.consistent], correct[bounds.consistent]
     table = pd.DataFrame(
         {
