@@ -20,7 +20,7 @@ Mask = NDArray[np.bool_]
 TOLERANCE = 1e-9
 # Each bound gives way by this much, or the closure could double a rounding error at every class.
 _SLACK = 1e-12
-_BLOCK_ENTRIES = 49_152
+_BLOCK_ENTRIES = 73_728
 _SMALLEST_BLOCK = 64
 
 
@@ -91,17 +91,17 @@ def support(lower: Floats, upper: Floats) -> Mask:
     """W*, of shape ``(K, b)``, from bounds of shape ``(pairs, b)``."""
     with _unbuffered():
         edges = _edges(lower, upper)
-        linked = edges > 0
+        linked = np.packbits(edges > 0, axis=-1)  # eight points to a byte
         if _products_are_safe(edges):
             absent = np.diagonal(_floyd_warshall(edges, np.multiply, True)).T > 1 + TOLERANCE
         else:
             absent = np.diagonal(_floyd_warshall(np.log(edges), np.add, True)).T > TOLERANCE
             absent |= edges.max(axis=1) == np.inf
-        # A class is absent too if it forces an absent one to be present.
-        count = 0
-        while count < (count := int(np.count_nonzero(absent))):
-            absent |= (linked & absent).any(axis=1)
-    return ~absent
+    # A class is absent too if it forces an absent one to be present.
+    before, after = b"", np.packbits(absent, axis=-1)
+    while before != (before := after.tobytes()):
+        after = np.bitwise_or.reduce(linked & after, axis=1)
+    return np.unpackbits(~after, axis=-1, count=lower.shape[1]).view(bool)
 
 
 def close(lower: Floats, upper: Floats) -> Floats:
@@ -128,10 +128,10 @@ def odds(paths: Floats, active: Mask, chi: Floats) -> Floats:
 
 
 def posterior_bounds(least_odds: Floats) -> tuple[Floats, Floats]:
-    """The least and greatest posterior of each class, each ``(K, b)``, from `odds`."""
+    """The least and greatest posterior of each class, each ``(K, b)``. Overwrites the `odds`."""
     with np.errstate(divide="ignore", over="ignore"):
         high = 1 / least_odds.sum(axis=1)
-        low = 1 / np.reciprocal(least_odds).sum(axis=0)
+        low = 1 / np.divide(1, least_odds, out=least_odds).sum(axis=0)
     return np.minimum(low, high, out=low), high
 
 

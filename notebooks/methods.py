@@ -28,7 +28,7 @@ from scipy.stats import poisson
 from sklearn.metrics import roc_auc_score
 
 from companion import RatioBounds
-from companion.grid import bayes_labels
+from companion.grid import bayes_labels, pairs
 from companion.metrics import reliability, scorecard
 from companion.mnist.comparison import caught, outcomes, summarise, suspicion
 from companion.mnist.experiment import load_images
@@ -77,7 +77,15 @@ fig, axes = plt.subplots(1, 4, figsize=(7, 3), sharey=True)
 palette = plt.matplotlib.colors.ListedColormap([COLORS[1], COLORS[4]])
 for ax, name in zip(axes, names, strict=False):
     said = runs[name][0].labels["test"][2, hard]
-    ax.imshow(said, cmap=palette, vmin=1, vmax=2, aspect="auto", extent=(0, 1, len(hard), 0))
+    ax.imshow(
+        said,
+        cmap=palette,
+        vmin=1,
+        vmax=2,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(0, 1, len(hard), 0),
+    )
     ax.set(title=name, xticks=[0, 0.5, 1], xticklabels=["0", "0.5", "1"], yticks=[])
 axes[0].set_ylabel("one row for each image")
 fig.supxlabel("training prevalence of the digit 2", fontsize="medium")
@@ -87,7 +95,7 @@ show(fig, "Labels of hard images against prevalence for four methods. Their swit
 print(f"The {len(hard)} test images of 2 and 7 whose label switches under heads, in its order.")
 
 # %% [markdown]
-# The staircase in the third panel is only our sorting. That the other panels do not follow it is the
+# The staircase in the third panel is only our sorting. The others follow it only loosely, which is the
 # point: on hard images the switch point depends heavily on who was trained.
 #
 # ## The scores
@@ -108,7 +116,20 @@ print(f"The paper reports {3174 / 3195:.2%}.")
 
 # %% [markdown]
 # The repaired algorithm and the heads both reach the paper's accuracy, and the heads do so at a small
-# part of the cost. The joint network is cheaper still, and is never inconsistent. That is no accident.
+# part of the cost. Retraining all the weights also makes labels waver. They do so mostly where a pair
+# is asked about the third digit, on which its loss has no opinion.
+
+# %%
+repaired = runs["repaired"][0]
+wavers = (np.diff(repaired.labels["test"].astype(int), axis=2) > 0).any(axis=2)
+own = np.array([np.isin(repaired.classes["test"], pair) for pair in pairs(3)])
+assert wavers[own].mean() < wavers[~own].mean()
+print(
+    f"Wavering: {wavers[own].mean():.1%} on a pair's own digits, {wavers[~own].mean():.1%} on the third"
+)
+
+# %% [markdown]
+# The joint network is the cheapest, and is never inconsistent. That is no accident.
 #
 # > **Beyond the paper (Consistent by construction).** Section 5.2.2 of the paper knows of no way to
 # > guarantee consistency. Here is one. Take any finite scores $z_1(r),\dots,z_K(r)$, and let the
@@ -172,10 +193,11 @@ pd.DataFrame({name: forecast(group) for name, group in runs.items()}).T
 # odds from 0.0001 to 0.9999.
 #
 # **Training makes the doubtful images look sure.** With the binning gone, `wide-heads` makes more
-# errors than it forecasts. Its heads learnt from images that the trunk had already been fitted to, on
+# errors than it forecasts, though with so few errors the count is still inside the range. There is
+# reason to expect such a gap. Its heads learnt from images that the trunk had already been fitted to, on
 # which mistakes are rarer than they will be later. The cure is to fit the heads on images that the
 # trunk never saw. `held-out` keeps a sixth of the training set back for that, and uses a stronger
-# ridge penalty to suit the smaller sample.
+# ridge penalty to suit the smaller sample. We chose it on validation images from the training set.
 
 # %% tags=["hide-input"]
 fig, (left, right) = plt.subplots(1, 2, figsize=(7, 3.4))
@@ -224,12 +246,10 @@ assert abs(np.log(gap["wide-held-out"])) < abs(np.log(gap["wide-heads"]))
 
 # %%
 def contest(bounds, wanted, chi):
-    budget = (~bounds.consistent).sum()
-    result = {("to find", ""): wanted.sum(), ("flags", ""): budget}
-    for name, score in suspicion(bounds, chi).items():
-        result["found by", name] = caught(score, wanted, budget)
-        result["ROC area of", name] = roc_auc_score(wanted, score)
-    return result
+    budget, scores = (~bounds.consistent).sum(), suspicion(bounds, chi)
+    found = {f"found by {name}": caught(score, wanted, budget) for name, score in scores.items()}
+    areas = {f"ROC area, {name}": roc_auc_score(wanted, score) for name, score in scores.items()}
+    return {"images to find": wanted.sum(), "flags": budget} | found | areas
 
 
 results = {}
@@ -243,11 +263,8 @@ for name in ("heads", "repaired"):
     results["errors", name] = pd.DataFrame(errors).mean()
     results["unseen digits", name] = pd.DataFrame(strangers).mean()
 results = pd.DataFrame(results).sort_index(axis=1)
-results = results.loc[["to find", "flags", "found by", "ROC area of"]]
-assert (
-    results.loc["ROC area of", "low confidence"] > results.loc["ROC area of", "inconsistency"]
-).all()
-assert (results.loc["ROC area of", "inconsistency"] > 0.5).all()
+area = results.loc["ROC area, inconsistency"]
+assert (area > 0.5).all() and (area < results.loc["ROC area, low confidence"]).all()
 results.round(2)
 
 # %% tags=["hide-input"]
@@ -267,9 +284,9 @@ print(
 
 # %% [markdown]
 # The claim is half true. A flagged image is far likelier than most to be an error or a stranger. But
-# low confidence, which needs no family of classifiers, does about as well with the same number of
-# flags, and ranks the rest better. Width says little, because a monotone family on an even grid has
-# the same width everywhere. And most unseen digits pass. If two of the three classifiers are sure of
+# low confidence, which needs no family of classifiers, finds more of the errors and about as many
+# strangers with the same number of flags, and ranks the rest better. Width says little unless labels waver, because a
+# monotone family on an even grid has the same width everywhere. And most unseen digits pass. If two of the three classifiers are sure of
 # the same digit, nothing is left to contradict.
 #
 # What inconsistency adds is a different kind of statement. Low confidence says "probably wrong".
