@@ -17,6 +17,7 @@ sphinx:
   local_extensions:
     companion_chapters: book/_hooks
     companion_boxes: book/_hooks
+    companion_math: book/_hooks
   recursive_update: true
   config:
     include_patterns: ["book/*.md", "chapters/*.ipynb"]
@@ -25,6 +26,7 @@ sphinx:
     html_theme_options:
       navbar_persistent: []  # with the default, the menu does not open on a phone
       home_page_in_toc: true
+    html_show_search_summary: false  # a page opened from disk cannot fetch the excerpts
     myst_heading_anchors: 3
     nb_merge_streams: true
     nb_code_prompt_show: Show plotting code

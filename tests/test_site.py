@@ -47,7 +47,7 @@ def phone(browser):
     page.on(
         "request", lambda r: r.url.startswith(("file:", "data:", "blob:")) or problems.append(r.url)
     )
-    page.on("requestfailed", lambda r: r.resource_type == "fetch" or problems.append(r.url))
+    page.on("requestfailed", lambda r: problems.append(r.url))
     page.on("pageerror", lambda e: "THEBE_JS_URL" in e.message or problems.append(e.message))
     yield page
     page.close()
