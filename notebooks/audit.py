@@ -284,5 +284,5 @@ worst = 0.001 * 0.95 / (0.001 * 0.95 + 0.999 * false_rate)
 assert worst < 0.05
 print(f"The false-call rate may be {false_rate:.1%}, so the PPV lies between {worst:.0%} and 100%.")
 
-# %% tags=["hide-input"]
+# %% tags=["remove-cell"]
 scratch.cleanup()

@@ -55,8 +55,8 @@ runs = {name: list(stored_runs(f"{name}-?").values()) for name in names}
 # itself, and no momentum. At full size it is a job for a GPU, so the stored run trains on a small
 # subsample, and **its column is not a verdict on the paper's own run**.
 #
-# **`repaired`** keeps that network and still trains all its weights at every prevalence, on all the
-# images. It follows [what worked on Gaussians](truth.ipynb). Each prevalence restarts from one
+# **`repaired`** keeps that network and still trains all its weights at every prevalence, with the full
+# training set. It follows [what worked on Gaussians](truth.ipynb). Each prevalence restarts from one
 # balanced cross-entropy fit, with the output bias moved by the log odds. It then descends the
 # corrected loss while $\sigma$ falls through $1, \tfrac12, \tfrac14$, using the images nearest to
 # the boundary, since the loss is flat at all the others.
@@ -138,7 +138,7 @@ print(
 #
 # *Proof.* The left side rises with $\alpha$, so the label switches once, at the ratio
 # $R_{jk} = e^{z_k}/e^{z_j}$. These are the ratios of the positive numbers $P_j = e^{z_j}$, which
-# therefore lie in every interval. ∎
+# therefore lie in every interval. $\square$
 #
 # The proof never asks whether the scores are any good, and that is the price. Replace the network by
 # random numbers, and the verdict is just as clean.
@@ -147,9 +147,8 @@ print(
 noise = np.random.default_rng(0).normal(size=(len(heads.classes["test"]), 3))
 nonsense = RatioBounds.from_labels(bayes_labels(noise, heads.grid), heads.grid)
 assert nonsense.consistent.all() and nonsense.monotone.all()
-print(
-    f"Random scores: accuracy {scorecard(nonsense, heads.classes['test'], heads.prevalence())['accuracy']:.1%}, none flagged."
-)
+score = scorecard(nonsense, heads.classes["test"], heads.prevalence())
+print(f"Random scores: accuracy {score['accuracy']:.1%}, inconsistent {score['inconsistent']:.0%}")
 for name in ("heads", "joint"):
     flagged = np.mean([~run.bounds("unseen").consistent for run in runs[name]])
     print(f"{name}: flags {flagged:.1%} of the images of digits that it never saw")

@@ -76,17 +76,12 @@ def status(notebooks: Notebooks) -> str:
     times.append(("**All**", f"{sum(record['seconds'] for record in records.values()):.0f}"))
     hardware = "; ".join(sorted({record["hardware"] for record in records.values()}))
     versions = _environment.versions(*LIBRARIES, "jupyter-book", "sphinx")
-    stored = [
-        (
-            name,
-            f"`{run.record['command']}`",
-            f"{run.record['seconds']:.0f} ({run.record['cpu_seconds']:.0f})",
-            "{device}, threads: {threads}; {hardware}; torch {versions[torch]}".format(
-                **run.record
-            ),
-        )
-        for name, run in stored_runs().items()
-    ]
+    stored: dict[str, list[tuple[str, ...]]] = {}
+    for name, run in stored_runs().items():
+        machine = "{hardware}; device {device}, threads {threads}, torch {versions[torch]}"
+        seconds = f"{run.record['seconds']:.0f} ({run.record['cpu_seconds']:.0f})"
+        row = (name, f"`{run.record['command']}`", seconds)
+        stored.setdefault(machine.format(**run.record), []).append(row)
     return (
         f"## Run times\n\nOn {hardware}.\n\n"
         + _table(["Notebook", "Seconds"], times)
@@ -94,7 +89,10 @@ def status(notebooks: Notebooks) -> str:
         + _table(["Package", "Version"], versions.items())
         + "## Stored runs\n\nThese were not rerun for this build. Where the wall time exceeds the "
         "CPU time, the machine was doing other work too.\n\n"
-        + _table(["Run", "Command", "Seconds (CPU)", "Machine"], stored)
+        + "".join(
+            f"On {machine}.\n\n" + _table(["Run", "Command", "Seconds (CPU)"], rows)
+            for machine, rows in stored.items()
+        )
     )
 
 
