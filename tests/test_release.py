@@ -17,7 +17,7 @@ from companion.training import toy_study
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests/data"
 #: Each release, and its commit.
-COMMITS = {"0.1.0": "188fc2a"}
+COMMITS = {"0.1.0": "188fc2a", "0.2.0": "bcf3e58"}
 RECORDS = {name: json.loads((ROOT / f"tests/release/{name}.json").read_text()) for name in COMMITS}
 each_release = pytest.mark.parametrize("released", RECORDS.values(), ids=RECORDS)
 
