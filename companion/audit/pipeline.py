@@ -16,7 +16,7 @@ import numpy as np
 from companion._shared import __version__
 from companion._shared.environment import versions
 from companion._shared.files import atomic_path
-from companion.audit import checks, figures, output, report, verdict
+from companion.audit import checks, figures, output, report, storage, verdict
 from companion.audit.calls import by_class, decide, evidence
 from companion.audit.crossfit import Fitted, cross_fit
 from companion.audit.cutoffs import Detection
@@ -25,7 +25,7 @@ from companion.audit.prevalence import Prevalence, find_class, parse_prevalence,
 from companion.audit.rates import Sample
 from companion.audit.reading import dataset, schema
 from companion.audit.reading.options import Options
-from companion.audit.rule import LockedRule, dump_model, load_rule
+from companion.audit.rule import LockedRule, load_rule
 from companion.audit.summary import FORMAT_VERSION, row_table, summarize
 from companion.audit.transforms import fit_transforms
 
@@ -92,7 +92,7 @@ def audit_file(
     output.check_targets(folder, paths, saved)
     estimator, description = make_model(model, seed)
     if saved:
-        dump_model(estimator)  # refuses before the work, not after
+        storage.check_storable(estimator)  # refuses before the work, not after
     both = None if apply is None else dataset.load_both(paths[0], paths[1], options)
     data, new = both or (dataset.load(paths[0], options), None)
     data.warnings += [finding.text for finding in checks.check(data)]
