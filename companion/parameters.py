@@ -9,6 +9,7 @@ import math
 import numbers
 import os
 from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,26 @@ def choice(*options: Any) -> Rule:
         return value
 
     return rule
+
+
+def scales(value: Any) -> tuple[float, ...]:
+    """Two or more positive numbers, as a sequence or as text with commas between them.
+
+    Examples
+    --------
+    >>> from companion.parameters import scales
+    >>> scales("1, 1/2, 0.25")
+    (1.0, 0.5, 0.25)
+    """
+    wanted = "it must be two or more positive numbers, as in 1,2,4 or 1,1/2,1/4"
+    items = value.split(",") if isinstance(value, str) else value
+    try:
+        found = tuple(float(Fraction(str(item))) for item in items)
+    except (TypeError, ValueError, ArithmeticError):
+        raise ValueError(wanted) from None
+    if len(found) < 2 or min(found) <= 0:
+        raise ValueError(wanted)
+    return found
 
 
 def optional(rule: Rule) -> Rule:

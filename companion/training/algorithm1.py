@@ -36,7 +36,7 @@ def stage_losses(network: nn.Module, X: Tensor, y: Tensor, stage: Stage) -> Iter
 
 def printed(task: Task, X: Tensor, y: Tensor) -> Iterator[Arrays]:
     """Algorithm 1 as printed: one chain of full-batch descents on Eq. 45e."""
-    network, stages = task.network(X), list(printed_schedule(task.grid))
+    network, stages = task.network(X), list(printed_schedule(task.grid, task.sigmas))
     for layer in batch_norms(network):
         layer.momentum = 1.0  # remember only the last batch
 

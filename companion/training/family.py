@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from companion._shared.arrays import Floats
 from companion._shared.files import make_folder
 from companion.bounds import RatioBounds
 from companion.grid import bayes_labels, check_grid, pairs, uniform_grid
-from companion.parameters import check_parameters, choice, integer, number, optional
+from companion.parameters import check_parameters, choice, integer, number, optional, scales
 from companion.training import checks
 from companion.training.checkpoints import Arrays, Checkpoints, fingerprint
 from companion.training.devices import CPU, pick_device, trial_step
@@ -69,6 +69,7 @@ def fit_family(
     steps: int | None = None,
     augment: Callable[[Tensor], Tensor] | None = None,
     momentum: float = 0.0,
+    sigmas: Sequence[float] | None = None,
     n_jobs: int | None = None,
     checkpoints: str | os.PathLike[str] | None = None,
     time_limit: float = math.inf,
@@ -93,6 +94,9 @@ def fit_family(
     steps, augment, momentum : optional
         The number of batches in the first fit, and a function that makes randomly altered copies of
         a tensor of rows. ``printed`` takes only the momentum of its steps.
+    sigmas : sequence of float, optional
+        For ``printed``: the scales of Eq. 45, by default the printed 1, 2, 4. The first is used
+        once, and the rest in turn at every prevalence.
     checkpoints, time_limit : optional
         A folder from which the same call resumes, and the seconds after which to raise `Paused`.
 
@@ -112,19 +116,23 @@ def fit_family(
     check_parameters(dict(locals()), **rules, steps=optional(integer(2)))
     if (steps or augment) if method == "printed" else momentum:
         raise ValueError("momentum is for method='printed', and steps and augment for the others")
+    if sigmas is not None and method != "printed":
+        raise ValueError("sigmas is for method='printed'")
     if time_limit < math.inf and checkpoints is None:
         raise ValueError("time_limit needs a folder for checkpoints, or the work would be lost")
     grid, rows = uniform_grid() if grid is None else check_grid(grid), checks.as_rows(X, True)
     classes, codes = checks.encode(y, len(rows), fewest=6 if method == "held-out" else 2)
     n_outputs = len(classes) if method == "joint" else 2
     task = Task(make_network, n_outputs, grid, CPU, seed, steps, augment, momentum)
+    if sigmas is not None:
+        task = replace(task, sigmas=scales(sigmas))
     with task.running():
         rows = checks.as_rows(rows, checks.takes_indices(task))
         few = torch.tensor(rows[np.linspace(0, len(rows) - 1, 16).astype(int)])
         options = checks.check_network(task, few, method), rows.shape, method, seed, steps, momentum
     where, folder = pick_device(device, partial(trial_step, task, few)), None
     if checkpoints is not None:
-        digest = fingerprint(f"{options} {where.type}", rows, codes, grid)
+        digest = fingerprint(f"{options} {task.sigmas} {where.type}", rows, codes, grid)
         folder = make_folder(checkpoints, "checkpoints") / f"family-{digest}"
     saved = Checkpoints(folder, time_limit)
     named = {f"pair-{j}-{k}": (j, k) for j, k in pairs(len(classes))}

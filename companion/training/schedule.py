@@ -8,6 +8,8 @@ from torch import Tensor
 
 #: The paper's gradient descent: its learning rate, and the full-batch steps in each stage.
 LEARNING_RATE, STEPS = 0.01, 15
+#: The scales of Eq. 45, in the order that Algorithm 1 prints them.
+PRINTED_SIGMAS = (1.0, 2.0, 4.0)
 
 
 class Stage(NamedTuple):
@@ -21,7 +23,7 @@ class Stage(NamedTuple):
 
 
 def printed_schedule(
-    grid: Iterable[float], sigmas: Sequence[float] = (1.0, 2.0, 4.0)
+    grid: Iterable[float], sigmas: Sequence[float] = PRINTED_SIGMAS
 ) -> Iterator[Stage]:
     """The stages of Algorithm 1. The first of `sigmas` is used once, to initialise.
 

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from companion._shared.arrays import Floats
 from companion.grid import uniform_grid
 from companion.training.checkpoints import Arrays, Checkpoints
+from companion.training.schedule import PRINTED_SIGMAS
 
 #: torch's random numbers belong to the process, so the threads of one worker must take turns.
 _TURN = threading.RLock()
@@ -32,6 +33,7 @@ class Task:
     steps: int | None = None
     augment: Callable[[Tensor], Tensor] | None = None
     momentum: float = 0.0
+    sigmas: tuple[float, ...] = PRINTED_SIGMAS
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     name: str = "all"  #: tells one pair's random numbers and checkpoints from another's
     gauge: Path | None = None  #: a file whose length tells the progress bar the percentage done
