@@ -36,6 +36,7 @@ momentum = 0.0  # for printed: the momentum of its steps, 0 to 0.999
 normalisation = "image"  # for printed and repaired: image or batch
 channels = 4  # for printed and repaired: in each layer, 1 to 256
 weights = "uniform"  # for printed and repaired: uniform or glorot at first
+sigmas = "1,2,4"  # for printed: two or more scales of Eq. 45, as in 1,1/2,1/4
 n_jobs = None  # pairs to train at once, 1 or more; None fills the cores
 
 # %%
@@ -50,7 +51,7 @@ from companion.grid import pairs
 from companion.metrics import reliability, scorecard
 from companion.mnist import figures, tables
 from companion.mnist.experiment import load_images, pick_device, train
-from companion.mnist.runs import DETAILS, RULES, Settings
+from companion.mnist.runs import DETAILS, RULES, SCHEDULE, Settings
 from companion.parameters import (
     check_parameters,
     integer,
@@ -70,12 +71,13 @@ check_parameters(
     globals(),
     **RULES,
     **DETAILS,
+    **SCHEDULE,
     device=lambda name: name if name == "auto" else str(pick_device(name)),
     n_jobs=optional(integer(1)),
     mnist_dir=optional_path,
     out=optional_path,
 )
-details = (momentum, normalisation, channels, weights)
+details = (momentum, normalisation, channels, weights, sigmas)
 settings = Settings(digits, method, seed, grid, subsample, unseen, *details)
 data = load_images(settings, mnist_dir)
 use_style()

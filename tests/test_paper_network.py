@@ -2,13 +2,14 @@
 
 import copy
 import shutil
-from pathlib import Path
+import subprocess
 
 import pytest
 import torch
 from torch import nn
 
 from companion.mnist.data import load_digits
+from companion.training import compiled
 from companion.training.losses import homotopy_loss
 from companion.training.paper import paper_network
 
@@ -44,12 +45,41 @@ def test_the_folded_network_is_the_plain_one(channels, normalisation):
     assert_same(shaken(channels, normalisation))
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-def test_the_compiled_network_is_the_plain_one(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    from algorithm1_step import Compiled
+needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
-    assert_same(Compiled(*shaken(4, "batch")))
+
+@needs_compiler
+@pytest.mark.parametrize("lanes", [8, 16])
+def test_the_compiled_network_is_the_plain_one_at_each_width_of_vector(lanes, monkeypatch):
+    built = compiled.library(f"-DLANES={lanes}")
+    monkeypatch.setattr(compiled, "library", lambda: built)
+    network = compiled.CompiledNetwork(*shaken(4, "batch"))
+    assert_same(network)
+    assert not network.train()(X)[:, 0].any(), "torch's passes were used instead"
+
+
+@needs_compiler
+def test_two_forward_passes_may_come_before_their_backward_passes():
+    fast = compiled.CompiledNetwork(*shaken(4, "batch"))
+    gradients = []
+    for network in (fast, nn.Sequential(*copy.deepcopy(fast))):
+        leads = [network(images).diff().square().sum() for images in (X[:12], X[12:])]
+        gradients.append(torch.autograd.grad(sum(leads), network[0].weight)[0])
+    assert (gradients[0] - gradients[1]).norm() < 1e-3 * gradients[1].norm()
+
+
+@pytest.mark.parametrize(("reading", "training"), [((4, "batch"), False), ((6, "batch"), True)])
+def test_what_the_c_source_does_not_cover_is_left_to_torch(reading, training):
+    network = shaken(*reading).train(training)
+    assert torch.equal(compiled.CompiledNetwork(*network)(X), network(X))
+
+
+@pytest.mark.skipif(not shutil.which("aarch64-linux-gnu-gcc"), reason="needs a cross-compiler")
+def test_the_c_source_compiles_for_arm(tmp_path):
+    flags = [flag for flag in compiled.FLAGS if flag != "-march=native"]
+    command = ["aarch64-linux-gnu-gcc", *flags, "-Wall", "-Werror", "-c", compiled.SOURCE]
+    subprocess.run([*command, "-o", tmp_path / "step.o"], check=True)
+    assert (tmp_path / "step.o").stat().st_size
 
 
 def test_glorot_weights_have_their_spread_and_no_bias():

@@ -24,6 +24,7 @@ each_release = pytest.mark.parametrize("released", RECORDS.values(), ids=RECORDS
 
 def breaks(before, now):
     """The ways in which a call that fitted one signature may not fit the other."""
+    before, now = ([p for p in each if not p[0].startswith("_")] for each in (before, now))
     found, old = [], {name for name, _, _ in before}
     current = {name: (place, kind, default) for place, (name, kind, default) in enumerate(now)}
     for place, (name, kind, default) in enumerate(before):

@@ -90,7 +90,9 @@ def test_an_out_that_is_a_file_is_refused_and_kept(out, tmp_path):
 def test_the_open_details_reach_the_network_and_the_steps(monkeypatch, tmp_path):
     calls, details = [], {"momentum": 0.9, "normalisation": "batch", "channels": 1}
     monkeypatch.setitem(GRIDS, "paper", np.array([0.5]))
-    monkeypatch.setattr(algorithm1, "descend", lambda *a, momentum: calls.append((momentum, *a)))
+    monkeypatch.setattr(
+        algorithm1, "descend", lambda *a, momentum, **_: calls.append((momentum, *a))
+    )
     settings = replace(SMALL, digits=(1, 2), method="printed", weights="glorot", **details)
     experiment.train(settings, "cpu", out=tmp_path)
     momentum, _, losses = calls[0]

@@ -2,11 +2,21 @@
 
 import os
 import platform
+import shlex
+import subprocess
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from companion._shared import __version__
+
+
+class Machine(TypedDict):
+    """What a result was computed with."""
+
+    versions: dict[str, str]
+    hardware: str
 
 
 def versions(*names: str) -> dict[str, str]:
@@ -30,9 +40,14 @@ def processor() -> str:
     return f"{name}, {os.cpu_count()} cores"
 
 
-def describe() -> dict[str, Any]:
+def describe() -> Machine:
     """Versions and hardware, ready for JSON."""
     return {
         "versions": versions("numpy", "scipy", "scikit-learn", "torch"),
         "hardware": processor(),
     }
+
+
+def shell_command(words: Sequence[str]) -> str:
+    """A command as it is typed, quoted for this platform's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

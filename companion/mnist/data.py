@@ -26,6 +26,9 @@ MIRRORS = (
     "https://ossci-datasets.s3.amazonaws.com/mnist/",
     "https://storage.googleapis.com/cvdf-datasets/mnist/",
 )
+GZIP_SIGNATURE = b"\x1f\x8b"
+#: An IDX file of unsigned bytes begins with these, its number of axes, and the length of each.
+IDX_SIGNATURE = bytes([0, 0, 8])
 #: Of the unpacked files, since mirrors compress them differently.
 MD5 = {
     "train-images-idx3-ubyte": "6bbc9ace898e44ae57da46a324031adb",
@@ -37,7 +40,20 @@ MD5 = {
 
 @dataclass(frozen=True)
 class Images:
-    """Grey images ``(n, 28, 28)`` and their classes ``(n,)``, in the data set's order."""
+    """Grey images and their classes, in the data set's order. Index it to choose some.
+
+    Attributes
+    ----------
+    pixels : ndarray of shape (n, 28, 28)
+        From 0 for paper to 255 for ink.
+    classes : ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> from companion.mnist.data import load_test
+    >>> load_test()[:3].classes.tolist()
+    [7, 2, 1]
+    """
 
     pixels: Bytes
     classes: NDArray[np.int64]
@@ -48,37 +64,58 @@ class Images:
     def __getitem__(self, index: Any) -> "Images":
         return Images(self.pixels[index], self.classes[index])
 
+    def of_each_class(self, which: slice) -> "Images":
+        """The same slice of every class's images, such as the first hundred, in their order."""
+        rows = [np.flatnonzero(self.classes == j)[which] for j in np.unique(self.classes)]
+        return self[np.sort(np.concatenate(rows))]
+
 
 @dataclass(frozen=True)
 class Digits:
-    """The images of some digits. Class j is ``digits[j]``."""
+    """The images of some digits, as `load_digits` returns them.
+
+    Attributes
+    ----------
+    digits : tuple of int
+        Class j is ``digits[j]``.
+    train, test : Images
+        The training and test images of those digits.
+    unseen : Images
+        The test images of all other digits, each with its digit as its class.
+    """
 
     digits: tuple[int, ...]
     train: Images
     test: Images
-    unseen: Images  #: the test images of all other digits, each with its digit as its class
+    unseen: Images
+
+    def splits(self) -> dict[str, Images]:
+        """The three sets of images by name."""
+        return {"train": self.train, "test": self.test, "unseen": self.unseen}
 
 
 def parse_digits(value: str | Sequence[int]) -> tuple[int, ...]:
     """Read two or more distinct digits, from a sequence or from text such as ``"1,2,7"``."""
     items = value if isinstance(value, list | tuple | range) else str(value).split(",")
     words = [str(item).strip() for item in items]
-    if len(words) < 2 or len(set(words) & set("0123456789")) != len(words):
+    distinct_digits = set(words) & set("0123456789")
+    if len(words) < 2 or len(distinct_digits) != len(words):
         raise ValueError(f"digits must be two or more different digits, as in 1,2,7, not {value!r}")
     return tuple(map(int, words))
 
 
 def _unpack(content: bytes, source: object) -> bytes:
     try:
-        return gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+        return gzip.decompress(content) if content.startswith(GZIP_SIGNATURE) else content
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"{source} is a damaged or truncated gzip file: {error}") from None
 
 
 def _read_idx(path: Path, item_shape: tuple[int, ...]) -> Bytes:
-    content, rank = _unpack(path.read_bytes(), path), len(item_shape) + 1
+    content = _unpack(path.read_bytes(), path)
+    rank = len(item_shape) + 1
     header = 4 + 4 * rank
-    if content[:4] != bytes([0, 0, 8, rank]) or len(content) < header:
+    if not content.startswith(IDX_SIGNATURE + bytes([rank])) or len(content) < header:
         raise ValueError(f"{path} is not an IDX file of {'images' if item_shape else 'labels'}")
     shape = tuple(np.frombuffer(content, ">u4", rank, offset=4).tolist())
     if shape[1:] != item_shape:
@@ -90,7 +127,8 @@ def _read_idx(path: Path, item_shape: tuple[int, ...]) -> Bytes:
 
 def _find(folder: Path, name: str) -> Path:
     for spelling, suffix in product((name, name.replace("-idx", ".idx")), ("", ".gz")):
-        if (path := folder / (spelling + suffix)).is_file():
+        path = folder / (spelling + suffix)
+        if path.is_file():
             return path
     raise FileNotFoundError(f"mnist_dir {folder} has no file {name} or {name}.gz")
 
@@ -145,7 +183,15 @@ def _select(images: Images, digits: tuple[int, ...], split: str) -> Images:
         if not (images.classes == digit).any():
             raise ValueError(f"there are no {split} images of the digit {digit}")
     chosen = images[np.isin(images.classes, digits)]
-    return Images(chosen.pixels, (chosen.classes[:, None] == digits).argmax(axis=1))
+    indices = (chosen.classes[:, None] == digits).argmax(axis=1)
+    return Images(chosen.pixels, indices)
+
+
+def _downloaded_training() -> Images:
+    folder = cache_dir() / "mnist"
+    for name in ("train-images-idx3-ubyte", "train-labels-idx1-ubyte"):
+        _download(name, folder)
+    return _read_split(folder, "train")
 
 
 def load_digits(
@@ -153,8 +199,16 @@ def load_digits(
 ) -> Digits:
     """Load the images of two or more digits.
 
-    Any but 1, 2 and 7 need a download, which is checked and cached, or else `mnist_dir`: a folder
-    of the four IDX files, gzipped or not. Fashion-MNIST has the same format.
+    Parameters
+    ----------
+    digits : sequence of int or str
+        Any but 1, 2 and 7 need `mnist_dir`, or else a download, which is checked and cached.
+    mnist_dir : path, optional
+        A folder of the four IDX files, gzipped or not. Fashion-MNIST has the same format.
+
+    Returns
+    -------
+    Digits
 
     Examples
     --------
@@ -167,13 +221,11 @@ def load_digits(
         folder = Path(mnist_dir).expanduser()
         if not folder.is_dir():
             raise FileNotFoundError(f"mnist_dir {folder} is not a folder")
-        train, test = _read_split(folder, "train"), _read_split(folder, "t10k")
-    elif set(wanted) <= set(SHIPPED_DIGITS):
-        train, test = _shipped("train"), load_test()
+        train = _read_split(folder, "train")
+        test = _read_split(folder, "t10k")
     else:
-        folder = cache_dir() / "mnist"
-        for name in ("train-images-idx3-ubyte", "train-labels-idx1-ubyte"):
-            _download(name, folder)
-        train, test = _read_split(folder, "train"), load_test()
+        all_shipped = set(wanted) <= set(SHIPPED_DIGITS)
+        train = _shipped("train") if all_shipped else _downloaded_training()
+        test = load_test()
     unseen = test[~np.isin(test.classes, wanted)]
     return Digits(wanted, _select(train, wanted, "training"), _select(test, wanted, "test"), unseen)

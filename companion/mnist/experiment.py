@@ -3,38 +3,46 @@
 import math
 import os
 import shutil
-from contextlib import suppress
+import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from companion._shared import environment
 from companion._shared.files import cache_dir, make_folder
-from companion.mnist.data import Digits, load_digits
-from companion.mnist.runs import GRIDS, SPLITS, Run, Settings
-from companion.training import fit_family
+from companion.mnist.data import Digits, Images, load_digits
+from companion.mnist.runs import GRIDS, Record, Run, Settings
+from companion.training import Family, compiled, fit_family
 from companion.training.checkpoints import fingerprint
-from companion.training.devices import CPU, trial_step
+from companion.training.devices import CPU
 from companion.training.devices import pick_device as pick_device
 from companion.training.fitting import distort
 from companion.training.networks import paper_network, trunk_network
-from companion.training.task import Task
 
 
 def load_images(settings: Settings, mnist_dir: str | os.PathLike[str] | None = None) -> Digits:
-    """The images that a run with these settings trains on and labels."""
+    """The images that a run trains on and labels.
+
+    Parameters
+    ----------
+    settings : Settings
+        Its `digits`, `subsample` and `unseen` choose the images.
+    mnist_dir : path, optional
+        See `companion.mnist.data.load_digits`.
+
+    Examples
+    --------
+    >>> from companion.mnist.experiment import load_images
+    >>> from companion.mnist.runs import Settings
+    >>> load_images(Settings(subsample=20)).train.pixels.shape
+    (60, 28, 28)
+    """
     data = load_digits(settings.digits, mnist_dir)
-    rows = [np.flatnonzero(data.train.classes == j) for j in range(len(data.digits))]
-    kept = np.sort(np.concatenate([found[: settings.subsample] for found in rows]))
-    return Digits(data.digits, data.train[kept], data.test, data.unseen[: settings.unseen])
-
-
-def _network(settings: Settings, n_outputs: int) -> nn.Module:
-    if settings.method in ("printed", "repaired"):
-        return paper_network(CPU, settings.channels, settings.normalisation, settings.weights)
-    return trunk_network(n_outputs, CPU)
+    training = data.train.of_each_class(slice(settings.subsample))
+    return Digits(data.digits, training, data.test, data.unseen[: settings.unseen])
 
 
 def train(
@@ -47,44 +55,156 @@ def train(
 ) -> Run:
     """Train a family for each pair of digits, with a progress bar, and label all the images.
 
-    The folder `out`, or else the cache, holds checkpoints. An interrupted run resumes from them if
-    its settings, images, kind of device and code are the same. `out` then receives ``labels.npz``,
-    and if it already holds this very run, that is returned. The first checkpoint after `time_limit`
-    seconds raises `Paused`. Unless `n_jobs` is given, the pairs fill a CPU's cores or take turns on
-    a GPU. See `load_digits` for `mnist_dir`.
-    """
-    data, make_network = load_images(settings, mnist_dir), partial(_network, settings)
-    splits, home = (
-        [getattr(data, split) for split in SPLITS],
-        make_folder(out or cache_dir(), "out"),
-    )
-    X = np.concatenate([images.pixels for images in splits])[:, None] / np.float32(255)
-    where = pick_device(device, partial(trial_step, Task(make_network), torch.tensor(X[:16])))
-    digest = fingerprint(f"{settings} {where.type}", X, *(images.classes for images in splits))
-    with suppress(OSError, ValueError):
-        if out and (run := Run.load(home / "labels.npz")).record.get("fingerprint") == digest:
-            return run
+    Parameters
+    ----------
+    settings : Settings
+        What to train.
+    device : {"auto", "cpu", "cuda", "mps"}
+        Where to train; see `companion.training.fit_family`.
+    mnist_dir : path, optional
+        See `companion.mnist.data.load_digits`.
+    out : path, optional
+        A folder for checkpoints and then for ``labels.npz``; without it checkpoints go to the
+        cache. An interrupted run resumes if its settings, images, kind of device and code are the
+        same. If the folder already holds this very run, that is returned.
+    time_limit : float
+        The first checkpoint after so many seconds raises `companion.training.Paused`.
+    n_jobs : int, optional
+        How many pairs to train at once. By default they fill a CPU's cores, or take turns on a GPU.
 
+    Returns
+    -------
+    Run
+        The labels of the training, test and unseen images.
+
+    Examples
+    --------
+    >>> from companion.mnist.experiment import train
+    >>> from companion.mnist.runs import Settings
+    >>> run = train(Settings(digits=(1, 7), subsample=12, unseen=0), device="cpu")
+    >>> run.labels["train"].shape
+    (1, 24, 99)
+    """
+    data = load_images(settings, mnist_dir)
+    return train_on(data, settings, device, out, time_limit, n_jobs, settings.command(mnist_dir))
+
+
+def train_on(
+    data: Digits,
+    settings: Settings,
+    device: str = "auto",
+    out: str | os.PathLike[str] | None = None,
+    time_limit: float = math.inf,
+    n_jobs: int | None = None,
+    command: str = "",
+) -> Run:
+    """`train` on images that you chose, such as validation images in place of the test images.
+
+    `command` is recorded as the way to make the run again.
+    """
+    folder = make_folder(out or cache_dir(), "out")
+    digest = _digest(data, settings)
+    finished = _finished_run(folder, digest, device) if out else None
+    if finished is not None:
+        return finished
+
+    checkpoints = folder / f"unfinished-{digest}"
+    use_compiled = _can_compile(settings)
     family = fit_family(
-        make_network,
-        X[: len(data.train)],
+        partial(make_network, settings, use_compiled),
+        as_input(data.train),
         data.train.classes,
         method=settings.method,
         grid=GRIDS[settings.grid],
-        device=str(where),
+        device=device,
         seed=settings.seed,
         augment=None if settings.method == "printed" else distort,
         momentum=settings.momentum,
-        n_jobs=n_jobs or (-1 if where == CPU else 1),
-        checkpoints=home / f"unfinished-{digest}",
+        sigmas=settings.sigmas if settings.method == "printed" else None,
+        n_jobs=n_jobs or -1,
+        checkpoints=checkpoints,
         time_limit=time_limit,
     )
-    ends = np.cumsum([len(images) for images in splits])[:-1]
-    labels = dict(zip(SPLITS, np.split(family.labels(X), ends, axis=1), strict=True))
-    classes = {split: images.classes for split, images in zip(SPLITS, splits, strict=True)}
-    record = family.record | {"command": settings.command(), "fingerprint": digest, "threads": 1}
-    run = Run(settings, family.grid, labels, classes, record | environment.describe())
+    labels = _label(family, data.splits())
+    classes = {split: images.classes for split, images in data.splits().items()}
+    record = _record(family, command, digest, use_compiled)
+    run = Run(settings, family.grid, labels, classes, record)
+
     if out:
-        run.save(home / "labels.npz")
-    shutil.rmtree(home / f"unfinished-{digest}", ignore_errors=True)
+        run.save(folder / "labels.npz")
+    shutil.rmtree(checkpoints, ignore_errors=True)
     return run
+
+
+def as_input(images: Images) -> NDArray[np.float32]:
+    """What a network is given: shape ``(n, 1, 28, 28)``, from 0 for paper to 1 for ink."""
+    return images.pixels[:, None] / np.float32(255)
+
+
+def make_network(settings: Settings, use_compiled: bool, n_outputs: int) -> nn.Module:
+    """A fresh network for `settings`: the paper's for Algorithm 1, and otherwise a small trunk."""
+    if settings.method not in ("printed", "repaired"):
+        return trunk_network(n_outputs, CPU)
+    network = paper_network(CPU, settings.channels, settings.normalisation, settings.weights)
+    return compiled.CompiledNetwork(*network) if use_compiled else network
+
+
+def _can_compile(settings: Settings) -> bool:
+    """Whether the compiled step covers this run and can be built. Warns if it only covers it."""
+    full_batches = settings.method == "printed"
+    same_layers = settings.normalisation == "batch" and settings.channels == compiled.CHANNELS
+    if not (full_batches and same_layers):
+        return False
+    try:
+        compiled.library()
+    except compiled.NoCompiler as error:
+        warnings.warn(
+            f"Training with torch, which on a CPU is about ten times slower than the compiled "
+            f"step, because {error}. Install GCC or Clang, or name one in the variable CC.",
+            stacklevel=4,
+        )
+        return False
+    return True
+
+
+def _digest(data: Digits, settings: Settings) -> str:
+    """A name for this very run: its settings, images and training code."""
+    arrays = [x for images in data.splits().values() for x in (images.pixels, images.classes)]
+    return fingerprint(str(settings), *arrays)
+
+
+def _finished_run(folder: Path, digest: str, device: str) -> Run | None:
+    """The run in `folder`, if it is whole, has this `digest`, and was made on such a `device`."""
+    try:
+        run = Run.load(folder / "labels.npz")
+    except (OSError, ValueError):
+        return None
+    if run.record.get("fingerprint") != digest:
+        return None
+    made_on = run.record["device"]
+    kind = made_on if made_on in ("cpu", "mps") else "cuda"  # which is recorded by the card's name
+    return run if device == "auto" or str(device).startswith(kind) else None
+
+
+def _label(family: Family, splits: dict[str, Images]) -> dict[str, NDArray[np.uint8]]:
+    """The labels of each split. All go through in one call, so that each network is loaded once."""
+    X = np.concatenate([as_input(images) for images in splits.values()])
+    labels = family.labels(X).astype(np.uint8)
+    ends = np.cumsum([len(images) for images in splits.values()])
+    return dict(zip(splits, np.split(labels, ends[:-1], axis=1), strict=True))
+
+
+def _record(family: Family, command: str, digest: str, use_compiled: bool) -> Record:
+    machine = environment.describe()
+    return Record(
+        command=command,
+        device=family.record["device"],
+        hardware=machine["hardware"],
+        versions=machine["versions"],
+        seconds=family.record["seconds"],
+        cpu_seconds=family.record["cpu_seconds"],
+        threads=1,
+        resumed=family.record["resumed"],
+        compiled=use_compiled and family.record["device"] == "cpu",
+        fingerprint=digest,
+    )

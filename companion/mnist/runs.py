@@ -1,10 +1,10 @@
-"""A finished run: its labels, the settings that remake it, and its file format."""
+"""A finished run: its labels, how it was made, and its file format."""
 
 import json
 import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,93 +12,83 @@ from numpy.typing import NDArray
 from companion._shared.arrays import Floats
 from companion._shared.files import read_arrays, write_arrays
 from companion.bounds import RatioBounds
-from companion.grid import log_odds_grid, uniform_grid
-from companion.mnist.data import SHIPPED_DIGITS, parse_digits
-from companion.parameters import Rule, check_parameters, choice, integer, number, optional
+from companion.mnist.settings import DETAILS as DETAILS
+from companion.mnist.settings import GRIDS as GRIDS
+from companion.mnist.settings import RULES as RULES
+from companion.mnist.settings import SCHEDULE as SCHEDULE
+from companion.mnist.settings import Settings as Settings
 
-FORMAT_VERSION = 2
+#: Version 2 added the paper's open details to the settings, and version 3 the schedule of sigma.
+#: A file that lacks a setting gets its default.
+FORMAT_VERSION = 3
 STORED = Path(__file__).parents[1] / "stored" / "mnist"
 SPLITS = ("train", "test", "unseen")
-GRIDS = {"paper": uniform_grid(99), "log-odds": log_odds_grid(99, np.log(9999))}
-RULES: dict[str, Rule] = {
-    "digits": parse_digits,
-    "method": choice("heads", "held-out", "printed", "repaired", "joint"),
-    "seed": integer(0),
-    "grid": choice(*GRIDS),
-    "subsample": optional(integer(12)),
-    "unseen": integer(0),
-}
-#: The details that the paper leaves open. Earlier notebooks check `RULES` and have none of these.
-DETAILS: dict[str, Rule] = {
-    "momentum": number(0, 0.999),
-    "normalisation": choice("image", "batch"),
-    "channels": integer(1, 256),
-    "weights": choice("uniform", "glorot"),
-}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """What to train. The fields are parameters of the ``mnist`` notebook.
+class Record(TypedDict, total=False):
+    """How a run was made. Files of earlier versions lack some of the keys."""
 
-    Examples
-    --------
-    >>> from companion.mnist.runs import Settings
-    >>> Settings(digits=(3, 5, 8), seed=1).command()
-    'papermill notebooks/mnist.ipynb out.ipynb -r digits 3,5,8 -p seed 1 -p out DIR'
-    """
-
-    digits: tuple[int, ...] = SHIPPED_DIGITS
-    method: str = "heads"
-    seed: int = 0
-    grid: str = "paper"  #: 0.01 to 0.99; ``"log-odds"`` is 0.0001 to 0.9999, even in log odds
-    subsample: int | None = None  #: keep only the first so many training images of each digit
-    unseen: int = 2000  #: how many test images of the other digits to label as well
-    momentum: float = 0.0  #: of Algorithm 1's steps
-    normalisation: str = "image"  #: this and the next two shape the paper's network
-    channels: int = 4
-    weights: str = "uniform"
-
-    def __post_init__(self) -> None:
-        check_parameters(self.__dict__, **RULES, **DETAILS)
-        for name in DETAILS:
-            users = ["printed"] if name == "momentum" else ["printed", "repaired"]
-            if getattr(self, name) != getattr(Settings, name) and self.method not in users:
-                raise ValueError(f"{name} is for method {' or '.join(users)}, not {self.method}")
-
-    def command(self) -> str:
-        """The papermill command for these settings."""
-        flags = {name: f"-p {name} {value}" for name, value in asdict(self).items()}
-        flags["digits"] = f"-r digits {','.join(map(str, self.digits))}"
-        changed = [flags[name] for name in flags if getattr(self, name) != getattr(Settings, name)]
-        return " ".join(["papermill notebooks/mnist.ipynb out.ipynb", *changed, "-p out DIR"])
+    command: str  #: what to type to make it again
+    device: str
+    hardware: str
+    versions: dict[str, str]
+    seconds: float  #: on the wall clock, over all attempts
+    cpu_seconds: float  #: summed over the processes
+    threads: int  #: in each process
+    resumed: bool
+    compiled: bool  #: whether the network's passes were compiled from C
+    fingerprint: str  #: tells whether a folder already holds this very run
 
 
 @dataclass(frozen=True)
 class Run:
-    """The labels that a family of classifiers gave to the train, test and unseen images."""
+    """The labels that a family of classifiers gave to the train, test and unseen images.
+
+    Attributes
+    ----------
+    settings : Settings
+        What was trained.
+    grid : ndarray of shape (prevalences,)
+        The prevalences of each pair's first class.
+    labels : dict of ndarray of shape (pairs, points, prevalences)
+        For each split, the index of the class that each classifier gave each image.
+    classes : dict of ndarray of shape (points,)
+        For each split, the index of each image's true class; for ``unseen``, its digit.
+    record : Record
+        The command, versions, hardware, and wall and CPU seconds.
+
+    Examples
+    --------
+    >>> from companion.mnist.runs import stored_runs
+    >>> run = stored_runs("heads-0")["heads-0"]
+    >>> run.labels["test"].shape
+    (3, 3195, 99)
+    >>> bool(run.bounds("test").consistent.mean() > 0.99)
+    True
+    """
 
     settings: Settings
     grid: Floats
-    labels: dict[str, NDArray[np.uint8]]  #: for each split, class indices (pairs, points, grid)
-    classes: dict[str, NDArray[np.int64]]  #: for each split, the truth; for ``unseen``, the digits
-    record: dict[str, Any]  #: the command, versions, hardware, and wall and CPU seconds
+    labels: dict[str, NDArray[np.uint8]]
+    classes: dict[str, NDArray[np.int64]]
+    record: Record
     _bounds: dict[str, RatioBounds] = field(default_factory=dict, init=False, repr=False)
 
     def bounds(self, split: str = "test") -> RatioBounds:
-        """The ratio bounds of one split."""
+        """The ratio bounds of the split ``"train"``, ``"test"`` or ``"unseen"``."""
         if split not in self._bounds:
             self._bounds[split] = RatioBounds.from_labels(self.labels[split], self.grid)
         return self._bounds[split]
 
     def prevalence(self, split: str = "test") -> Floats:
-        """The share of each class in the train or test split."""
+        """The share of each class in the train or test split, of shape ``(K,)``."""
         counts = np.bincount(self.classes[split], minlength=len(self.settings.digits))
         return counts / counts.sum()
 
     def without_training(self) -> Self:
-        """The same run without its labels for the training images, which is how runs are stored."""
-        return replace(self, labels=self.labels | {"train": self.labels["train"][:, :0]})
+        """The same run without its labels for the training images, which makes a small file."""
+        no_images = self.labels["train"][:, :0]
+        return replace(self, labels=self.labels | {"train": no_images})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run to an ``.npz`` file, atomically."""
@@ -114,16 +104,17 @@ class Run:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a file that `save` wrote, such as the notebook's ``labels.npz``."""
+        """Read a file that `save` wrote in any version, such as the notebook's ``labels.npz``."""
         try:
             file = read_arrays(path)
-            if (version := int(file["format_version"])) <= FORMAT_VERSION:
+            version = int(file["format_version"])
+            if version <= FORMAT_VERSION:
                 return cls(
-                    Settings(**json.loads(str(file["settings"]))),
-                    file["grid"],
-                    {split: file[split] for split in SPLITS},
-                    {split: file[f"{split}_classes"] for split in SPLITS},
-                    json.loads(str(file["record"])),
+                    settings=Settings(**json.loads(str(file["settings"]))),
+                    grid=file["grid"],
+                    labels={split: file[split] for split in SPLITS},
+                    classes={split: file[f"{split}_classes"] for split in SPLITS},
+                    record=json.loads(str(file["record"])),
                 )
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{path} is not a run's labels file, or is damaged: {error}") from None
@@ -131,5 +122,22 @@ class Run:
 
 
 def stored_runs(pattern: str = "*") -> dict[str, Run]:
-    """The runs that ship with the package and whose names match a glob `pattern`, by name."""
+    """The runs that ship with the package.
+
+    Parameters
+    ----------
+    pattern : str
+        A glob that the names must match.
+
+    Returns
+    -------
+    dict of Run
+        By name, in alphabetical order.
+
+    Examples
+    --------
+    >>> from companion.mnist.runs import stored_runs
+    >>> list(stored_runs("joint-*"))
+    ['joint-0', 'joint-1', 'joint-2']
+    """
     return {path.stem: Run.load(path) for path in sorted(STORED.glob(f"{pattern}.npz"))}

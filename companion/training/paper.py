@@ -6,39 +6,78 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+SIDE = 28  #: of an image, in pixels
+TAPS = 5  #: the side of a kernel
 
-class _Folded(nn.Sequential):
+
+class PaperNetwork(nn.Sequential):
     """Figure 4's layers, computed with each 2 x 2 block of pixels laid out as channels.
 
     The function and its gradient are those of `nn.Sequential`, but a CPU's vector units are full:
     a 5 x 5 convolution of 4 channels becomes a 3 x 3 one of 16, on an image of 14 x 14 blocks.
+    Make one with `paper_network`.
     """
 
+    @property
+    def convolutions(self) -> list[Any]:
+        """The three convolutions, in order."""
+        return [layer for layer in self if isinstance(layer, nn.Conv2d)]
+
+    @property
+    def norms(self) -> list[Any]:
+        """The normalisation that follows each convolution."""
+        return [layer for layer in self if isinstance(layer, nn.GroupNorm | nn.BatchNorm2d)]
+
+    @property
+    def dense(self) -> Any:
+        """The last layer, which gives the two logits."""
+        return self[-1]
+
     def forward(self, images: Tensor) -> Tensor:
+        """The logits ``(n, 2)`` of images ``(n, 1, 28, 28)``."""
         if images.device.type == "mps":  # its backward pass is unreliable with channels last
             return super().forward(images)
-        index = torch.arange(5, device=images.device)
-        output, source, block = torch.meshgrid(index[:2], index[:2], index[:3], indexing="ij")
-        # Which of a kernel's 5 taps joins a pixel of one block to a pixel of a block beside it.
-        joins = ((2 * block + source - output)[..., None] == index).to(images.dtype)
-        taps = torch.einsum("psbr,qtdw->rwpqbdst", joins, joins).reshape(25, -1)
+        taps = _block_taps(images)
         x = _blocks(images).permute(0, 3, 1, 2)
-        layers: list[Any] = list(self)
-        for convolution, norm in zip(layers[0:9:3], layers[1:9:3], strict=True):
-            kernel = (convolution.weight.flatten(2) @ taps).unflatten(2, (4, 3, 3, 4))
-            kernel = kernel.permute(2, 0, 3, 4, 5, 1).flatten(4).flatten(0, 1).permute(0, 3, 1, 2)
+        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
+            kernel = _block_kernel(convolution.weight, taps)
             x = F.conv2d(x, kernel, convolution.bias.repeat(4), padding=1)
-            if isinstance(norm, nn.GroupNorm):
-                x = F.group_norm(x, 1, norm.weight.repeat(4), norm.bias.repeat(4)).relu_()
-            else:  # torch's batch statistics are accurate only with channels first
-                x = norm(x.contiguous().view(4 * len(x), -1, 14, 14)).view(x.shape).relu()
-        dense = _blocks(layers[-1].weight.unflatten(1, (-1, 28, 28))).flatten(1)
-        return F.linear(x.permute(0, 2, 3, 1).flatten(1), dense, layers[-1].bias)
+            x = _normalise_blocks(x, norm).relu()
+        weights = _blocks(self.dense.weight.unflatten(1, (-1, SIDE, SIDE)))
+        return F.linear(x.permute(0, 2, 3, 1).flatten(1), weights.flatten(1), self.dense.bias)
 
 
 def _blocks(images: Tensor) -> Tensor:
     """Turn ``(n, C, 28, 28)`` into ``(n, 14, 14, 4 C)``."""
-    return images.reshape(len(images), -1, 14, 2, 14, 2).permute(0, 2, 4, 3, 5, 1).flatten(3)
+    split = images.reshape(len(images), -1, SIDE // 2, 2, SIDE // 2, 2)
+    return split.permute(0, 2, 4, 3, 5, 1).flatten(3)
+
+
+def _block_taps(like: Tensor) -> Tensor:
+    """Zeros and ones ``(25, 4 * 3 * 3 * 4)``: which tap joins two pixels of neighbouring blocks."""
+    index = torch.arange(TAPS, device=like.device)
+    # Along one axis: the output pixel's place in its block, the source's, and the source's block.
+    output, source, block = torch.meshgrid(index[:2], index[:2], index[:3], indexing="ij")
+    tap = 2 * block + source - output
+    joins = (tap[..., None] == index).to(like.dtype)
+    return torch.einsum("psbr,qtdw->rwpqbdst", joins, joins).reshape(TAPS * TAPS, -1)
+
+
+def _block_kernel(weight: Tensor, taps: Tensor) -> Tensor:
+    """Turn a kernel ``(out, in, 5, 5)`` on pixels into one ``(4 out, 4 in, 3, 3)`` on blocks."""
+    spread = (weight.flatten(2) @ taps).unflatten(2, (4, 3, 3, 4))
+    ordered = spread.permute(2, 0, 3, 4, 5, 1)  # output place and channel, window, source's both
+    return ordered.flatten(4).flatten(0, 1).permute(0, 3, 1, 2)
+
+
+def _normalise_blocks(x: Tensor, norm: nn.Module) -> Tensor:
+    """Apply to blocks ``(n, 4 C, 14, 14)`` a normalisation that was made for pixels."""
+    if isinstance(norm, nn.GroupNorm):
+        return F.group_norm(x, 1, norm.weight.repeat(4), norm.bias.repeat(4))
+    # Each of a block's four places counts as an image. Torch's batch statistics are accurate only
+    # with channels first.
+    places = x.contiguous().view(4 * len(x), -1, SIDE // 2, SIDE // 2)
+    return norm(places).view(x.shape)
 
 
 def paper_network(
@@ -46,21 +85,48 @@ def paper_network(
 ) -> nn.Sequential:
     """Figure 4: three unpooled 5 x 5 convolutions, each normalised and rectified, then two logits.
 
-    The paper does not give the `channels`, the dense layer, the `normalisation` (of each
-    ``"image"`` by itself, or of each channel over the ``"batch"``) or the first `weights` (torch's
-    ``"uniform"`` ones, or ``"glorot"`` with zero biases).
+    The paper does not describe the dense layer, nor give the last three parameters.
+
+    Parameters
+    ----------
+    device : torch.device
+        Where the weights are kept.
+    channels : int
+        The number of channels in each convolution's output.
+    normalisation : {"image", "batch"}
+        Normalise each image by itself, or each channel over the batch.
+    weights : {"uniform", "glorot"}
+        The first weights: torch's own, or Glorot's with zero biases.
+
+    Returns
+    -------
+    torch.nn.Sequential
+        A network from images ``(n, 1, 28, 28)`` to logits ``(n, 2)``.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from companion.training.paper import paper_network
+    >>> paper_network(torch.device("cpu"))(torch.zeros(5, 1, 28, 28)).shape
+    torch.Size([5, 2])
     """
     if normalisation not in ("image", "batch"):
         raise ValueError(f"normalisation must be 'image' or 'batch', not {normalisation!r}")
     if weights not in ("uniform", "glorot"):
         raise ValueError(f"weights must be 'uniform' or 'glorot', not {weights!r}")
+
     layers: list[nn.Module] = []
     for inputs in (1, channels, channels):
-        norms = {"image": nn.GroupNorm(1, channels), "batch": nn.BatchNorm2d(channels, momentum=1)}
-        layers += [nn.Conv2d(inputs, channels, 5, padding=2), norms[normalisation], nn.ReLU()]
-    network = _Folded(*layers, nn.Flatten(), nn.Linear(channels * 28 * 28, 2))
-    for layer in network if weights == "glorot" else ():
-        if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
+        layers.append(nn.Conv2d(inputs, channels, TAPS, padding=TAPS // 2))
+        if normalisation == "image":
+            layers.append(nn.GroupNorm(1, channels))
+        else:
+            layers.append(nn.BatchNorm2d(channels, momentum=1))  # remember only the last batch
+        layers.append(nn.ReLU())
+    network = PaperNetwork(*layers, nn.Flatten(), nn.Linear(channels * SIDE * SIDE, 2))
+
+    if weights == "glorot":
+        for layer in [*network.convolutions, network.dense]:
             nn.init.xavier_uniform_(layer.weight)
             nn.init.zeros_(layer.bias)
     return network.to(device)
