@@ -89,6 +89,33 @@ def test_named_columns_and_a_single_column_are_understood():
     assert model.fit(p[:, 1:], y).predict_proba(p[:, 1:]) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("kind", ["probabilities", "logits"])
+@pytest.mark.parametrize(
+    ("labels", "columns"),
+    [(["b", "c", "a"], ["b", "c", "a"]), ([7, 9, 3], [7, 9, 3]), ([1.0, 2.0, 0.0], [1, 2, 0])],
+)
+def test_an_array_is_read_in_the_order_of_the_named_columns_at_fit(kind, labels, columns):
+    X, y = blobs([50] * 3, 3)
+    frame = pd.DataFrame(softmax(3 * X, axis=1), columns=columns)
+    model = SwitchingClassifier(kind, random_state=0).fit(frame, np.array(labels)[y])
+    assert model.score(frame, np.array(labels)[y]) > 0.9
+    with pytest.warns(UserWarning, match="order that they had at fit"):
+        assert np.array_equal(model.predict_proba(frame.to_numpy()), model.predict_proba(frame))
+    with pytest.warns(UserWarning, match="order that they had at fit"):
+        shares = model.estimate_prevalence(frame.to_numpy()[:100]).estimate
+    assert shares == pytest.approx([0, 0.5, 0.5], abs=0.05)
+
+
+def test_reordered_columns_with_numbers_for_names_go_by_class_or_are_refused():
+    X, y = blobs([30] * 3)
+    frame = pd.DataFrame(X)
+    saved = SwitchingClassifier("logits").fit(frame, y)
+    assert np.array_equal(saved.predict_proba(frame[[2, 0, 1]]), saved.predict_proba(X))
+    with pytest.raises(ValueError, match="Put them in that order"):
+        SwitchingClassifier(cv=2).fit(frame, y).predict(frame[[2, 0, 1]])
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_a_frozen_model_with_text_labels_is_left_as_it_was(n_classes):
     train, known, (X, y) = thirds(*blobs([150] * n_classes, 3))
@@ -122,6 +149,8 @@ P, Z, FROZEN = SOFTMAX.predict_proba(X), SOFTMAX.decision_function(X), FrozenEst
         (VotingClassifier([("a", FROZEN)], voting="soft"), X, "Freeze the whole"),
         (FrozenEstimator(GaussianNB().fit(X, Y + 1)), X, r"knows the classes \[1, 2, 3\]"),
         (FrozenEstimator(SVC(decision_function_shape="ovo").fit(X, Y)), X, "scores pairs"),
+        (FrozenEstimator(GaussianNB()), X, "GaussianNB .* seems not to be fitted"),
+        (FrozenEstimator(make_pipeline(StandardScaler(), SVC())), X, "seems not to be fitted"),
         (FrozenEstimator(LabelsOnly().fit(X, Y)), X, "needs decision_function"),
     ],
 )

@@ -9,7 +9,8 @@ from scipy.special import softmax, xlogy
 from companion.prevalence import PrevalenceWarning, estimate_prevalence
 from companion.prevalence._groups import effective_size
 from companion.prevalence._mixture import _deviance
-from companion.prevalence._moments import Misfit, Region
+from companion.prevalence._moments import Misfit
+from companion.prevalence._region import Region
 
 pytestmark = pytest.mark.filterwarnings("ignore::companion.prevalence.PrevalenceWarning")
 
@@ -83,16 +84,16 @@ def test_intervals_match_a_search_of_the_whole_simplex(seed):
         150,
         [np.full(n, 1 / n) for n in sizes],
     )
-    region = Region(misfit, misfit.estimate(np.full(3, 1 / 3)))
+    region = Region(misfit, misfit.most_likely(np.full(3, 1 / 3)))
     lattice = np.array([(a, b, 60 - a - b) for a in range(61) for b in range(61 - a)]) / 60
     inside = lattice[[misfit(chi)[0] <= region.level for chi in lattice]]
     low, high = region.intervals().T
     assert (low <= inside.min(axis=0) + 1e-4).all() and (high >= inside.max(axis=0) - 1e-4).all()
     assert np.r_[low, high] == pytest.approx(np.r_[inside.min(0), inside.max(0)], abs=0.04)
     chi = rng.dirichlet([3] * 3)
-    for likelihood in (False, True):
-        numerical = approx_fprime(chi, lambda c, kind=likelihood: misfit(c, kind)[0])
-        assert misfit(chi, likelihood)[1] == pytest.approx(numerical, rel=1e-3, abs=1e-3)
+    for objective in (misfit, misfit.deviance):
+        numerical = approx_fprime(chi, lambda c, objective=objective: objective(c)[0])
+        assert objective(chi)[1] == pytest.approx(numerical, rel=1e-3, abs=1e-3)
 
 
 @pytest.mark.parametrize("change", ["shift", "spread", "stranger"])
@@ -211,6 +212,21 @@ def test_zero_weights_equal_removal_and_their_scale_changes_nothing():
         return numbers(estimate_prevalence(known[a], classes[a], new[b], **groups, **weights))
 
     assert run(old >= 0, young >= 0, 1) == pytest.approx(run(old > 0, young > 0, 1e200), abs=1e-6)
+
+
+def test_the_mixture_check_does_not_hang_on_rounding():
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        known, classes, new = problem(rng, [36, 36], [0.5, 0.5], 72)
+        known, new = known.round(), new.round()  # many ties, and totals on the edge of a bin
+        exact = estimate_prevalence(known, classes, new).mixture_p_value
+        jittered = estimate_prevalence(
+            known + rng.normal(0, 1e-14, known.shape),
+            classes,
+            new + rng.normal(0, 1e-14, new.shape),
+            sample_weight=rng.normal(1, 1e-15, 72),
+        )
+        assert jittered.mixture_p_value == pytest.approx(exact, abs=1e-6)
 
 
 def test_equal_weights_add_no_information():

@@ -10,57 +10,110 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.naive_bayes import ComplementNB
 
 from companion._shared.arrays import Codes, Floats
-from companion.estimator._models import options, parts
+from companion.estimator._models import Model, option_name, options, parts
 
-# Each option's value when it does nothing. The last two are XGBoost's and LightGBM's.
-_NEUTRAL = {"class_weight": None, "priors": None, "class_prior": None, "fit_prior": True}
-_NEUTRAL |= {"scale_pos_weight": None, "is_unbalance": None}
-_THRESHOLDS = FixedThresholdClassifier, TunedThresholdClassifierCV
+#: The options that set the balance, each with the value at which it does nothing.
+_NEUTRAL = {
+    "class_weight": None,
+    "priors": None,
+    "class_prior": None,
+    "fit_prior": True,
+    "scale_pos_weight": None,  # XGBoost and LightGBM
+    "is_unbalance": None,  # LightGBM
+}
+_THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+_FEWEST_SWITCHING = 0.01  # of the labels; with fewer, nearly every ratio is off the grid
 
 
-def neutral(model: Any, names: list[Any], refit: bool) -> Any:
-    """A copy without them. Moving a threshold undoes all but priors, which fit no pair anyway."""
-    ignored, model = [], clone(model)
-    while refit and (found := [k for k, p in parts(model).items() if isinstance(p, _THRESHOLDS)]):
-        inner = parts(model)[found[0]].estimator
-        model = model.set_params(**{found[0]: inner}) if found[0] else inner
-        ignored.append("The model's own threshold")
-    for part in parts(model).values() if refit else ():
+def _unwrap_thresholds(model: Model) -> tuple[Model, list[str]]:
+    """The model without wrappers that move its threshold, and a name for each that was removed."""
+    for key, part in parts(model).items():
+        if isinstance(part, _THRESHOLDS):
+            unwrapped = model.set_params(**{key: part.estimator}) if key else part.estimator
+            model, removed = _unwrap_thresholds(unwrapped)
+            return model, [*removed, "The model's own threshold"]
+    return model, []
+
+
+def _refuse_rebalancing(model: Model) -> None:
+    for part in parts(model).values():
         if isinstance(part, ComplementNB) or hasattr(part, "fit_resample"):
             raise ValueError(f"{type(part).__name__} undoes the prevalence; use method='threshold'")
+
+
+def _reset_options(model: Model, names: list[Any], refit: bool) -> list[str]:
+    """Make the options neutral, in place, and return the keys of those that were not.
+
+    Recalibration undoes any balance, so without a refit only a list of priors has to go: it has an
+    entry for each class, and fits no pair.
+    """
+    changed = []
     for key, value in options(model, *_NEUTRAL).items():
-        name = key.rpartition("__")[2]
-        idle = "empirical" if name == "priors" and isinstance(value, str) else _NEUTRAL[name]
         if isinstance(value, dict) and not set(value) <= set(names):
             raise ValueError(f"{key} has the keys {list(value)}, but the labels are {names}")
-        if str(value) != str(idle) and (refit or np.ndim(value)):
-            model.set_params(**{key: idle})
-            ignored.append(key)
-    for key, space in options(model, "param_grid", "param_distributions").items() if refit else ():
+        if option_name(key) == "priors" and isinstance(value, str):
+            neutral_value: object = "empirical"  # NearestCentroid names its priors
+        else:
+            neutral_value = _NEUTRAL[option_name(key)]
+        is_list = np.ndim(value) > 0
+        if is_list or (refit and value != neutral_value):
+            model.set_params(**{key: neutral_value})
+            changed.append(key)
+    return changed
+
+
+def _reset_searches(model: Model) -> list[str]:
+    """Keep a search from trying those options, in place, and name the ones that it would try."""
+    removed = []
+    for key, space in options(model, "param_grid", "param_distributions").items():
         grids = [space] if isinstance(space, dict) else space
-        if chosen := {name for g in grids for name in g if name.rpartition("__")[2] in _NEUTRAL}:
-            model.set_params(**{key: [{k: g[k] for k in g if k not in chosen} for g in grids]})
-            ignored += [f"The search's {name}" for name in sorted(chosen)]
+        tried = {name for grid in grids for name in grid if option_name(name) in _NEUTRAL}
+        if tried:
+            rest = [{name: grid[name] for name in grid if name not in tried} for grid in grids]
+            model.set_params(**{key: rest})
+            removed += [f"The search's {name}" for name in sorted(tried)]
+    return removed
+
+
+def neutral(model: Model, names: list[Any], refit: bool) -> Model:
+    """A copy that leaves the balance to the estimator, with a warning for each thing set aside."""
+    model = clone(model)
+    if refit:
+        model, ignored = _unwrap_thresholds(model)
+        _refuse_rebalancing(model)
+        ignored += _reset_options(model, names, refit)
+        ignored += _reset_searches(model)
+    else:
+        ignored = _reset_options(model, names, refit)
     for what in ignored:
         warnings.warn(
             f"{what} is ignored, because each pair's balance is set here. To favour a class, "
             "pass prevalence= to predict or predict_proba.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return model
 
 
 def check_switching(log_ratios: Floats, classes: Codes, grid: Floats) -> None:
-    """Warn if hardly any labels switch, or fewer than are wrong at every prevalence."""
+    """Warn if hardly any labels switch, or fewer than are wrong at every prevalence.
+
+    `log_ratios` are ``(pairs, n)``, and each pair is judged on the rows of its own two classes.
+    """
+    if len(grid) == 1:
+        return
     j, k = np.triu_indices(classes.max() + 1, 1)
-    first, second = classes == j[:, None], classes == k[:, None]
-    low, high = log_ratios < logit(grid[0]), log_ratios > logit(grid[-1])
-    own, stuck = (first | second).sum(), (first & high | second & low).sum()
-    switching = ((first | second) & ~low & ~high).sum()
-    if len(grid) > 1 and switching < max(stuck, own / 100):
+    of_first = classes == j[:, None]
+    of_second = classes == k[:, None]
+    always_first = log_ratios < logit(grid[0])
+    always_second = log_ratios > logit(grid[-1])
+
+    own = of_first | of_second
+    switching = (~always_first & ~always_second)[own].mean()
+    always_wrong = ((of_first & always_second) | (of_second & always_first))[own].mean()
+    if switching < max(always_wrong, _FEWEST_SWITCHING):
         warnings.warn(
-            f"The labels hardly switch along the grid: {switching / own:.1%} do, and "
-            f"{stuck / own:.1%} are wrong throughout. Unless the classes lie far apart, the model "
+            f"The labels hardly switch along the grid: {switching:.1%} do, and "
+            f"{always_wrong:.1%} are wrong throughout. Unless the classes lie far apart, the model "
             "ignores the prevalence or the grid is too narrow, and the probabilities mean little.",
             stacklevel=3,
         )

@@ -11,14 +11,24 @@ from companion.estimator._inputs import are_shares
 # a large sample whose score is linear in the log ratio.
 _DOUBT = 0.08  # of a row, moved to the other class, so that a perfect split has a finite slope
 _BEND = 0.7  # where the arcsinh bends, in typical distances from the boundary
-_LINEAR_PENALTY = 0.3
-_MATRIX_PENALTY = 3.0
-_COARSEST_VOTE = 0.02
+_LINEAR_PENALTY = 0.3  # on the straight term, so that the bent one is preferred
+_INTERCEPT_PENALTY = 1.0  # on each class's own intercept
+_MATRIX_PENALTY = 3.0  # on each entry of the matrix
+_COARSEST_VOTE = 0.02  # the highest floor, for a model that gives nothing but 0 and 1
+
+_UNDERFLOW = 1e-300  # a smaller probability counts as 0
+_LARGEST_SCORE = 1e100  # stands for infinity
+_FURTHEST = 100  # typical distances; beyond them the straight term is level
+_NO_SPREAD = 1e-9  # of the scores' size: what rounding leaves of the spread of equal scores
+_RIDGE = 1e-6  # keeps the information of a constant score invertible
+
+_FREE = (None, None)
+_NOT_NEGATIVE = (0, None)
 
 
 def floor(probabilities: Floats) -> float:
     """A unanimous vote says only that the probability is below the least that was seen."""
-    return float(probabilities[probabilities > 1e-300].min(initial=_COARSEST_VOTE))
+    return float(probabilities[probabilities > _UNDERFLOW].min(initial=_COARSEST_VOTE))
 
 
 def median(values: Floats, weights: Floats) -> float:
@@ -29,58 +39,105 @@ def median(values: Floats, weights: Floats) -> float:
     return float(values[order[middle]].mean())
 
 
+def _doubt(class_sizes: Floats) -> Floats:
+    """How much of a row's target goes to the other classes, as in Platt's scaling."""
+    return _DOUBT / (class_sizes + 2 * _DOUBT)
+
+
+def _centre_and_scale(values: Floats, second: Mask, weights: Floats) -> tuple[float, float]:
+    """The point midway between the classes' medians, and a typical distance from it."""
+    sides = (~second, second)
+    centre = sum(median(values[rows], weights[rows]) for rows in sides) / 2
+    distances = np.abs(values - centre)
+    by_median = sum(median(distances[rows], weights[rows]) for rows in sides) / 2
+    by_mean = sum(np.average(distances[rows], weights=weights[rows]) for rows in sides) / 2
+    for scale in (by_median, by_mean):  # the median is 0 if most scores are tied
+        if scale > _NO_SPREAD * abs(centre):
+            return centre, float(scale)
+    return centre, np.inf
+
+
+def _log_odds_of_second(second: Mask, weights: Floats) -> float:
+    return np.log(weights[second].sum() / weights[~second].sum())
+
+
+def _logistic_fit(basis: Floats, second: Mask, counts: Floats) -> Floats:
+    """The penalised coefficients of a log density ratio on an intercept and two rising terms."""
+    class_sizes = np.where(second, counts[second].sum(), counts[~second].sum())
+    doubt = _doubt(class_sizes)
+    targets = np.where(second, 1 - doubt, doubt)
+    # Halfway between the training balance and an even one, as the test balance is unknown.
+    balancing = class_sizes**-0.5
+    weights = counts * balancing / np.average(balancing, weights=counts)
+    offset = _log_odds_of_second(second, weights)
+    penalty = np.array([0, 0, _LINEAR_PENALTY])
+
+    def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
+        log_odds = basis @ coefficients + offset
+        log_loss = weights @ (np.logaddexp(0, log_odds) - targets * log_odds)
+        gradient = (weights * (expit(log_odds) - targets)) @ basis
+        return log_loss + penalty @ coefficients**2 / 2, gradient + penalty * coefficients
+
+    limits = [_FREE, _NOT_NEGATIVE, _NOT_NEGATIVE]
+    return minimize(loss_and_gradient, [0, 1, 0], jac=True, method="L-BFGS-B", bounds=limits).x
+
+
 class Calibration:
     """A map from a score to log(P_second / P_first) that never falls.
 
     It is a logistic regression on the score and its arcsinh. The second term lets the evidence
     level off where an outlying row would make the model far too sure. Scores that all lie in
     [0, 1] are read as probabilities, and turned into log odds first.
+
+    Parameters
+    ----------
+    scores, second, counts : arrays of shape (n,)
+        Held-out scores, whether each row is of the second class, and the rows' weights.
+
+    Attributes
+    ----------
+    floors : list of two floats, or None
+        For probabilities, what is added to p and to 1 - p before their logarithms are taken.
+    centre, scale : float
+        They standardise the log odds.
+    coefficients : array of shape (3,)
+        Of the intercept, the arcsinh and the straight term.
+    information : nested list of shape (3, 3)
+        Their Fisher information, without the penalty.
     """
 
     def __init__(self, scores: Floats, second: Mask, counts: Floats) -> None:
         self.floors = [floor(scores), floor(1 - scores)] if are_shares(scores) else None
-        sides = [(self._log_odds(scores[rows]), counts[rows]) for rows in (~second, second)]
-        self.centre = sum(median(*side) for side in sides) / 2
-        distances = [(np.abs(x - self.centre), w) for x, w in sides]
-        typical = sum(median(d, w) for d, w in distances) / 2
-        mean = sum(float(d @ w / w.sum()) for d, w in distances) / 2
-        self.scale = next((s for s in (typical, mean) if s > 1e-9 * abs(self.centre)), np.inf)
-
-        sizes = np.where(second, counts[second].sum(), counts[~second].sum())
-        doubt = _DOUBT / (sizes + 2 * _DOUBT)
-        targets = np.where(second, 1 - doubt, doubt)
-        # Halfway between the training balance and an even one, as the test balance is unknown.
-        weights = counts * sizes**-0.5 / np.average(sizes**-0.5, weights=counts)
-        offset = np.log(weights[second].sum() / weights[~second].sum())
-        basis, penalty = self._basis(scores), np.array([0, 0, _LINEAR_PENALTY])
-
-        def loss(c: Floats) -> tuple[float, Floats]:
-            z = basis @ c + offset
-            value = weights @ (np.logaddexp(0, z) - targets * z) + penalty @ c**2 / 2
-            return value, (weights * (expit(z) - targets)) @ basis + penalty * c
-
-        limits = [(None, None), (0, None), (0, None)]
-        self.coefficients = minimize(loss, [0, 1, 0], jac=True, method="L-BFGS-B", bounds=limits).x
-        p = expit(basis @ self.coefficients + np.log(counts[second].sum() / counts[~second].sum()))
-        self.information = (basis.T * counts * p * (1 - p) @ basis).tolist()
-
-    def variance(self, scores: Floats) -> Floats:
-        """How unsure the map would be without its penalties, which hide that from a resample."""
+        self.centre, self.scale = _centre_and_scale(self._log_odds(scores), second, counts)
         basis = self._basis(scores)
-        return (basis @ np.linalg.inv(self.information + 1e-6 * np.eye(3)) * basis).sum(axis=1)
+        self.coefficients = _logistic_fit(basis, second, counts)
+        p = expit(basis @ self.coefficients + _log_odds_of_second(second, counts))
+        self.information = (basis.T * counts * p * (1 - p) @ basis).tolist()
 
     def _log_odds(self, scores: Floats) -> Floats:
         if self.floors is None:
-            return np.clip(scores, -1e100, 1e100)
+            return np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE)
         p = np.clip(scores, 0, 1)
         return np.log(p + self.floors[0]) - np.log(1 - p + self.floors[1])
 
     def _basis(self, scores: Floats) -> Floats:
         x = (self._log_odds(scores) - self.centre) / self.scale
-        return np.stack([np.ones_like(x), _BEND * np.arcsinh(x / _BEND), x.clip(-100, 100)], -1)
+        bent = _BEND * np.arcsinh(x / _BEND)
+        straight = x.clip(-_FURTHEST, _FURTHEST)
+        return np.stack([np.ones_like(x), bent, straight], axis=-1)
 
     def __call__(self, scores: Floats) -> Floats:
+        """The log ratios of scores of any shape."""
         return self._basis(scores) @ self.coefficients
+
+    def variance(self, scores: Floats) -> Floats:
+        """The log ratios' variance by the delta method, were the map fitted with no penalty.
+
+        The penalty would hide that uncertainty from a resample.
+        """
+        basis = self._basis(scores)
+        covariance = np.linalg.inv(self.information + _RIDGE * np.eye(3))
+        return (basis @ covariance * basis).sum(axis=1)
 
 
 class JointCalibration:
@@ -88,36 +145,75 @@ class JointCalibration:
 
     Each logit is measured from the boundary between the row's two best classes. The classes share
     a slope for it and one for its arcsinh, as in `Calibration`. A penalised matrix adds the rest.
+
+    Parameters
+    ----------
+    logits : array of shape (n, K)
+        Of rows that the model was not trained on.
+    classes, counts : arrays of shape (n,)
+        Those rows' classes and weights.
+
+    Attributes
+    ----------
+    scale : float
+        A typical distance from that boundary.
+    mean : array of shape (K,)
+        The mean of the bent logits, about which the matrix acts.
+    log_sizes : array of shape (K,)
+        The logarithms of the classes' total weights, which turn posteriors into densities.
+    coefficients : array of shape (2 + K + K * K,)
+        The two shared slopes, the intercepts, and the matrix line by line.
     """
 
     def __init__(self, logits: Floats, classes: Codes, counts: Floats) -> None:
-        n_classes, sizes = logits.shape[1], np.bincount(classes, counts)
-        margins = np.ptp(np.sort(logits)[:, -2:], axis=1) / 2
-        self.scale = median(margins, counts) or float(margins.max()) or 1.0
+        margins = np.ptp(_best_two(logits), axis=1) / 2
+        self.scale = median(margins, counts) or float(margins.max()) or 1.0  # the first above 0
         terms = self._terms(logits)
-        self.mean, self.log_sizes = np.average(terms[0], axis=0, weights=counts), np.log(sizes)
-        doubt = (_DOUBT / (sizes + 2 * _DOUBT))[classes, None]
-        targets = np.where(np.eye(n_classes)[classes], 1 - doubt, doubt / (n_classes - 1))
-        penalty = np.r_[0, _LINEAR_PENALTY, [1] * n_classes, [_MATRIX_PENALTY] * n_classes**2]
-
-        def loss(c: Floats) -> tuple[float, Floats]:
-            logs = log_softmax(self._apply(c, terms), axis=1)
-            errors = counts[:, None] * (np.exp(logs) - targets)
-            matrix = (terms[0] - self.mean).T @ errors
-            slope = np.r_[np.tensordot(terms, errors), errors.sum(axis=0), matrix.ravel()]
-            return penalty @ c**2 / 2 - counts @ (targets * logs).sum(axis=1), slope + penalty * c
-
-        start = np.eye(1, len(penalty))[0]
-        limits = [(0 if i < 2 else None, None) for i in range(len(penalty))]
-        self.coefficients = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=limits).x
+        self.mean = np.average(terms[0], axis=0, weights=counts)
+        self.log_sizes = np.log(np.bincount(classes, counts))
+        self.coefficients = self._fit(terms, classes, counts)
 
     def _terms(self, logits: Floats) -> Floats:
-        x = (logits - np.sort(logits)[:, -2:].mean(axis=1, keepdims=True)) / self.scale
-        return np.stack([np.arcsinh(x / _BEND) / np.arcsinh(1 / _BEND), np.clip(x, -100, 100)])
+        """The bent and the straight logits, ``(2, n, K)``."""
+        x = (logits - _best_two(logits).mean(axis=1, keepdims=True)) / self.scale
+        bent = np.arcsinh(x / _BEND) / np.arcsinh(1 / _BEND)
+        return np.stack([bent, x.clip(-_FURTHEST, _FURTHEST)])
 
-    def _apply(self, c: Floats, terms: Floats) -> Floats:
-        rest = c[2:].reshape(-1, len(self.mean))
-        return np.tensordot(c[:2], terms, 1) + rest[0] + (terms[0] - self.mean) @ rest[1:]
+    def _apply(self, coefficients: Floats, terms: Floats) -> Floats:
+        n_classes = len(self.mean)
+        slopes, intercepts, entries = np.split(coefficients, [2, 2 + n_classes])
+        matrix = entries.reshape(n_classes, n_classes)
+        return np.tensordot(slopes, terms, 1) + intercepts + (terms[0] - self.mean) @ matrix
+
+    def _fit(self, terms: Floats, classes: Codes, counts: Floats) -> Floats:
+        """The coefficients of least penalised log loss."""
+        n_classes = len(self.mean)
+        doubt = _doubt(np.bincount(classes, counts))[classes, None]
+        is_own_class = classes[:, None] == np.arange(n_classes)
+        targets = np.where(is_own_class, 1 - doubt, doubt / (n_classes - 1))
+        penalty = np.repeat(
+            [0, _LINEAR_PENALTY, _INTERCEPT_PENALTY, _MATRIX_PENALTY],
+            [1, 1, n_classes, n_classes**2],
+        )
+
+        def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
+            logs = log_softmax(self._apply(coefficients, terms), axis=1)
+            log_loss = -counts @ (targets * logs).sum(axis=1)
+            errors = counts[:, None] * (np.exp(logs) - targets)
+            by_slopes = np.tensordot(terms, errors)
+            by_matrix = (terms[0] - self.mean).T @ errors
+            gradient = np.concatenate([by_slopes, errors.sum(axis=0), by_matrix.ravel()])
+            return log_loss + penalty @ coefficients**2 / 2, gradient + penalty * coefficients
+
+        start = np.zeros(len(penalty))
+        start[0] = 1
+        limits = [_NOT_NEGATIVE] * 2 + [_FREE] * (len(penalty) - 2)
+        return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=limits).x
 
     def __call__(self, logits: Floats) -> Floats:
+        """Log densities ``(n, K)``, up to a constant in each row."""
         return self._apply(self.coefficients, self._terms(logits)) - self.log_sizes
+
+
+def _best_two(logits: Floats) -> Floats:
+    return np.sort(logits)[:, -2:]

@@ -5,28 +5,56 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from companion._shared.arrays import Floats
+from companion._shared.arrays import Codes, Floats
 from companion.bounds import RatioBounds
-from companion.estimator import _balance, _inputs, _models, _options
+from companion.estimator import _balance, _inputs, _options
 from companion.estimator._coupling import couple, fit_sharpness, into_feasible_set
-from companion.estimator._folds import drop_rows, make_folds
-from companion.estimator._resampling import SamplingError, admit
+from companion.estimator._folds import Folds, drop_rows, make_folds
+from companion.estimator._models import Model
+from companion.estimator._resampling import SamplingError, admit, draw_seed
+from companion.estimator._routes import Route
+from companion.estimator._rows import Keywords, Labelled, Rows, take, take_keywords
+from companion.estimator._trained import ClassScores
 from companion.grid import check_grid
 from companion.prevalence import PrevalenceEstimate, estimate_prevalence
 from companion.prevalence._groups import encode_groups
 
 _BLOCK_ENTRIES = 5_000_000  # rows times classes squared, which bounds the memory of a prediction
+_TRAINED_FOLDS = 5  # for the recalibration of a model that is already trained, whatever cv says
 
 
 class Assessment(NamedTuple):
-    """What `SwitchingClassifier.assess` returns."""
+    """What `SwitchingClassifier.assess` returns for n rows of K classes.
+
+    Attributes
+    ----------
+    probabilities : array of shape (n, K)
+        As from `predict_proba`.
+    low, high : arrays of shape (n, K)
+        A range that holds each probability. It is NaN on an inconsistent row.
+    bounds : RatioBounds
+        As from `ratio_bounds`, with the same confidence.
+    grid_bounds : RatioBounds
+        As from `ratio_bounds` with no confidence: the bins of the grid.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from companion import SwitchingClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> found = SwitchingClassifier(random_state=0).fit(X, y).assess(X[:4])
+    >>> found.low.shape
+    (4, 3)
+    >>> len(found.bounds)
+    4
+    """
 
     probabilities: Floats
     low: Floats
@@ -35,29 +63,105 @@ class Assessment(NamedTuple):
     grid_bounds: RatioBounds
 
 
+class _Reading(NamedTuple):
+    """One block of rows: its posteriors, and its bounds with and without the sampling error."""
+
+    probabilities: Floats
+    bounds: RatioBounds
+    grid_bounds: RatioBounds
+
+
+class _TrainingSet(NamedTuple):
+    """The rows of positive weight, their sorted labels, and what a splitter needs for them."""
+
+    data: Labelled
+    labels: np.ndarray
+    cv: Any
+    given_groups: ArrayLike | None
+
+
+def _training_set(
+    X: Any,
+    y: ArrayLike,
+    groups: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    keywords: Keywords,
+    cv: Any,
+) -> _TrainingSet:
+    """Check the arguments of `fit`, and leave out the rows of no weight."""
+    X = _inputs.check_rows(X)
+    n_rows = X.shape[0]
+    weights = _inputs.check_weights(sample_weight, n_rows)
+    kept = weights > 0
+    labels, classes = _inputs.check_labels(y, X, kept)
+    if not kept.all():
+        X = take(X, kept)
+        weights = weights[kept]
+        keywords = take_keywords(keywords, n_rows, kept)
+        cv = drop_rows(cv, kept)
+        if groups is not None:
+            groups = encode_groups(groups, n_rows)[kept]
+    if (weights != 1).any():
+        keywords = keywords | {"sample_weight": weights}
+    data = Labelled(X, classes, encode_groups(groups, len(classes)), keywords)
+    return _TrainingSet(data, labels, cv, groups)
+
+
+def _warn_of_leaks(folds: Folds, names: list[Any]) -> None:
+    if folds.leaked:
+        warnings.warn(
+            f"The classes {[names[k] for k in folds.leaked]} have all their rows in one fold "
+            "(a single row, or a single group), so they are judged on rows that the model was "
+            "trained on. Their probabilities and shares are not to be trusted.",
+            stacklevel=3,
+        )
+
+
 class SwitchingClassifier(ClassifierMixin, BaseEstimator):
     """Density ratios, probabilities and prevalence estimates from any classifier.
 
     Each pair of classes gets its own copies of the model, so nothing forces the ratios to agree.
-    A fit sets ``classes_``, the sorted labels, whose order every result follows; ``prevalence_``,
-    their shares of the training set; and ``grid_`` and ``method_``, the options in use.
+    By default a pair's score is cross-fitted and recalibrated once, and nothing is retrained when
+    the prevalence changes. ``method="refit"`` retrains at each prevalence, as the paper does.
 
     Parameters
     ----------
     estimator : classifier or str, optional
-        A scikit-learn classifier; by default, logistic regression on standardised columns. A model
-        trained on other rows comes in a ``FrozenEstimator``, or as its outputs in X, with the name
-        ``"probabilities"``, ``"logits"``, ``"scores"`` or ``"labels"``.
-    method : {"auto", "threshold", "refit"}
-        Recalibrate each pair's score, or train at each prevalence and read only the labels.
-    grid : array, optional
-        Rising prevalences of a pair's first class. The default is even in log odds.
-    cv : int, splitter or None
-        The folds for cross-fitting. None, for a refit, gives up `estimate_prevalence`.
-    n_jobs, random_state : optional
-        The joblib workers; and a seed for the folds and every unseeded part of the model.
+        A scikit-learn classifier or pipeline; by default, logistic regression on standardised
+        columns. A model that was trained on other rows comes in a ``FrozenEstimator``. Or pass its
+        outputs as X, and name them here: ``"probabilities"`` or ``"logits"`` of shape (n, K),
+        ``"scores"`` of shape (n, pairs), or ``"labels"`` of shape (n, pairs, G).
+    method : {"auto", "threshold", "refit"}, default "auto"
+        ``"threshold"`` recalibrates each pair's score, and needs ``decision_function`` or
+        ``predict_proba``. ``"refit"`` trains each pair at each prevalence of the grid, and reads
+        only the labels. ``"auto"`` takes the first if the model has a score.
+    grid : array of shape (G,), optional
+        Rising prevalences of a pair's first class, strictly between 0 and 1. The default is even
+        in log odds. A finer or wider grid finds more rows inconsistent.
+    cv : int, splitter, list of splits or None, default 5
+        The folds for cross-fitting, which must hold each row out once. None is for a refit only: it
+        saves the folds, and gives up `estimate_prevalence`.
+    n_jobs : int, optional
+        The number of joblib workers for pairs, folds and resamples; -1 uses every core.
+    random_state : int or RandomState, optional
+        Seeds the folds, the resamples, and every part of the model that has no seed of its own.
     resamples : int, optional
         How many refits measure the sampling error for ``confidence=``; 40 is a good number.
+
+    Attributes
+    ----------
+    classes_ : array of shape (K,)
+        The sorted labels. Every result follows their order.
+    prevalence_ : array of shape (K,)
+        Their weighted shares of the training set, and the default prevalence of a prediction.
+    grid_ : array of shape (G,)
+        The grid in use.
+    method_ : {"threshold", "refit"}
+        The method in use.
+    n_features_in_ : int
+        The number of columns of X, if it has columns.
+    feature_names_in_ : array of shape (n_features_in_,)
+        Their names, if all are text.
 
     Examples
     --------
@@ -69,20 +173,26 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
     array([0, 1, 2])
     """
 
-    # For models that were pickled without them.
+    # Saved models name these attributes. The defaults serve those that were saved without them.
     resamples: int | None = None
-    _error: SamplingError | None = None
+    _route: Route
+    #: The reference rows' held-out log densities ``(n, K)``, classes and groups.
+    _reference: tuple[Floats, Codes, Codes] | None
     _reference_weights: Floats | None = None
+    _sharpness: float
+    _error: SamplingError | None = None
+    #: The names of the columns at `fit`, as text. scikit-learn's omit any that are numbers.
+    _columns: list[str] | None = None
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Model = None,
         *,
         method: str = "auto",
         grid: ArrayLike | None = None,
         cv: Any = 5,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         resamples: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -93,139 +203,308 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.resamples = resamples
 
+    def _check_options(self, trained: bool, method: str, fit_params: Keywords) -> None:
+        if trained and method == "refit" and self.grid is None:
+            raise ValueError("Saved labels need grid=, the prevalences at which they were made")
+        if self.cv is None and method == "threshold" and not trained:
+            raise ValueError("cv=None needs method='refit': thresholds are set on held-out rows")
+        resamples = self.resamples
+        if resamples and not (isinstance(resamples, int | np.integer) and resamples > 1):
+            raise ValueError(f"resamples must be None or a whole number from 2, not {resamples!r}")
+        if trained and fit_params:
+            raise TypeError(f"No model is fitted, so nothing takes the keywords {list(fit_params)}")
+
+    def _make_route(
+        self, model: Model, method: str, data: Labelled, names: list[Any], seed: int
+    ) -> Route:
+        if self.grid is None:
+            grid = _options.default_grid(np.bincount(data.classes, data.weights))
+        else:
+            grid = check_grid(self.grid).copy()
+        kind = _options.choose_route(model, method, data, names)
+        if not _options.is_trained(model):
+            model = _balance.neutral(model, names, refit=method == "refit")
+        return kind(model, names, grid, seed)
+
     def fit(
-        self, X: Any, y: ArrayLike, groups: Any = None, sample_weight: Any = None, **fit_params: Any
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        **fit_params: Any,
     ) -> Self:
         """Fit every pair of classes. A fit that fails leaves an earlier one in place.
 
-        Rows with the same value in `groups`, such as a donor's, stay in one fold and count as
-        dependent. `sample_weight` is how much of the population a row stands for, in any unit; zero
-        removes it. Other keywords reach the model's ``fit``, and follow their rows.
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or list of texts, with n rows
+            Whatever the model takes, or its saved outputs.
+        y : array of shape (n,)
+            The labels, of 2 to 200 classes.
+        groups : array of shape (n,), optional
+            Rows with the same value, such as a donor's, stay in one fold and count as dependent.
+        sample_weight : array of shape (n,), optional
+            How much of the population a row stands for, in any unit. Zero removes it.
+        **fit_params
+            For the model's ``fit``. A value with an entry for each row follows its rows.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from sklearn.datasets import load_iris
+        >>> from companion import SwitchingClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> weights = np.where(y == 0, 2, 1)
+        >>> SwitchingClassifier().fit(X, y, sample_weight=weights).prevalence_.tolist()
+        [0.5, 0.25, 0.25]
         """
-        base, method = _options.choose_method(self.estimator, self.method)
-        saved, resamples = isinstance(base, str | FrozenEstimator), self.resamples or 0
-        if saved and method == "refit" and self.grid is None:
-            raise ValueError("Saved labels need grid=, the prevalences at which they were made")
-        if self.cv is None and method == "threshold" and not saved:
-            raise ValueError("cv=None needs method='refit': thresholds are set on held-out rows")
-        if resamples and not (isinstance(resamples, int | np.integer) and resamples > 1):
-            raise ValueError(f"resamples must be None or a whole number from 2, not {resamples!r}")
-        if saved and fit_params:
-            raise TypeError(f"No model is fitted, so nothing takes the keywords {list(fit_params)}")
-        X, cv = _inputs.check_rows(X), 5 if saved else self.cv
-        weights = _inputs.check_weights(sample_weight, X.shape[0])
-        classes, codes = _inputs.check_labels(y, X, kept := weights > 0)
-        if not kept.all():
-            groups = None if groups is None else encode_groups(groups, len(kept))[kept]
-            X, cv, weights = _models.take(X, kept), drop_rows(cv, kept), weights[kept]
-            fit_params = _models.take_keywords(fit_params, len(kept), kept)
-        if weighted := (weights != 1).any():
-            fit_params["sample_weight"] = weights
-        names, group_codes = classes.tolist(), encode_groups(groups, len(codes))
-        counts = np.bincount(codes, weights)
-        grid = _options.default_grid(counts) if self.grid is None else check_grid(self.grid).copy()
-        kind = _options.choose_route(base, method, X, codes, names)
-        base = base if saved else _balance.neutral(base, names, method == "refit")
+        model = _options.default_model() if self.estimator is None else self.estimator
+        method = _options.choose_method(model, self.method)
+        trained = _options.is_trained(model)
+        self._check_options(trained, method, fit_params)
+        cv = _TRAINED_FOLDS if trained else self.cv
+        data, labels, cv, groups = _training_set(X, y, groups, sample_weight, fit_params, cv)
 
         rng = check_random_state(self.random_state)
-        route = kind(base, names, grid, rng.randint(2**31 - 1))
-        folds = make_folds(cv, X, codes, group_codes, groups, rng)._replace(keywords=fit_params)
-        if folds.leaked and not saved:
-            warnings.warn(
-                f"The classes {[names[k] for k in folds.leaked]} have all their rows in one fold "
-                "(a single row, or a single group), so they are judged on rows that the model was "
-                "trained on. Their probabilities and shares are not to be trusted.",
-                stacklevel=2,
-            )
-        log_ratios, rows = route.fit(X, folds, self.n_jobs), folds.reference
-        reference = (couple(log_ratios), codes[rows], group_codes[rows]) if rows.any() else None
-        sharpness, error = 1.0, None
-        if reference and method == "threshold" and len(names) > 2:
-            sharpness = fit_sharpness(*reference[:2], weights[rows])
-        if method == "refit":
-            read = log_ratios if reference else route.log_ratios(X, self.n_jobs)
-            _balance.check_switching(read, codes[rows] if reference else codes, grid)
-        if resamples:
-            error = SamplingError(route, X, folds, group_codes, resamples, rng, self.n_jobs)
+        route = self._make_route(model, method, data, labels.tolist(), draw_seed(rng))
+        folds = make_folds(cv, data, groups, rng)
+        if not trained:
+            _warn_of_leaks(folds, route.names)
+        held_out_ratios = route.fit(data, folds, self.n_jobs)
 
-        validate_data(self, X, skip_check_array=True)
-        self._route, self._reference, self._sharpness = route, reference, sharpness
-        self._error, self._reference_weights = error, weights[rows] if weighted else None
-        self.classes_, self.prevalence_ = classes, counts / counts.sum()
-        self.grid_, self.method_ = grid, method
+        rows = folds.reference
+        reference = None
+        sharpness = 1.0
+        if rows.any():
+            reference = (couple(held_out_ratios), data.classes[rows], data.groups[rows])
+            if method == "refit":
+                _balance.check_switching(held_out_ratios, data.classes[rows], route.grid)
+            elif len(labels) > 2:
+                sharpness = fit_sharpness(reference[0], data.classes[rows], data.weights[rows])
+        else:
+            training_ratios = route.log_ratios(data.X, self.n_jobs)
+            _balance.check_switching(training_ratios, data.classes, route.grid)
+        error = None
+        if self.resamples:
+            error = SamplingError(route, data, self.resamples, draw_seed(rng), self.n_jobs)
+
+        # Nothing has been stored until here, where nothing can fail any more.
+        validate_data(self, data.X, skip_check_array=True)
+        self._columns = _inputs.headings(data.X)
+        self._route = route
+        self._reference = reference
+        self._reference_weights = data.weights[rows] if data.weighted else None
+        self._sharpness = sharpness
+        self._error = error
+        self.classes_ = labels
+        self.prevalence_ = np.bincount(data.classes, data.weights) / data.weights.sum()
+        self.grid_ = route.grid
+        self.method_ = method
         return self
 
-    def _blocks(self, X: Any) -> Iterator[Any]:
+    def _match_columns(self, X: Rows) -> Rows:
+        """X, once it is sure that each column will be read as the same one was at `fit`."""
+        fitted = self._columns or list(getattr(self, "feature_names_in_", ()))
+        given = _inputs.headings(X)
+        route = self._route
+        by_name = type(route) is ClassScores and isinstance(route.estimator, str)
+        positions = _inputs.class_positions(fitted, route.names) if by_name else None
+        if positions is None:
+            if given != fitted and sorted(given) == sorted(fitted):
+                raise ValueError(
+                    f"X has the columns {given}, but the feature names at fit were in the order "
+                    f"{fitted}. Put them in that order"
+                )
+            return X
+        unnamed = _inputs.class_positions(given, route.names) is None
+        if unnamed and positions != sorted(positions) and X.shape[1:] == (len(fitted),):
+            warnings.warn(
+                f"The columns of X are not named after the classes, so they are read in the order "
+                f"that they had at fit: {fitted}.",
+                stacklevel=2,
+            )
+            return pd.DataFrame(np.asarray(X), columns=fitted)
+        return X
+
+    def _blocks(self, X: Any) -> Iterator[Rows]:
+        """Check new rows, and cut them into blocks of bounded size."""
         check_is_fitted(self)
         X = validate_data(self, _inputs.check_rows(X), skip_check_array=True, reset=False)
+        X = self._match_columns(X)
         size = max(_BLOCK_ENTRIES // len(self.classes_) ** 2, 1)
         if X.shape[0] <= size:
             return iter([X])
-        return (_models.take(X, slice(i, i + size)) for i in range(0, X.shape[0], size))
+        return (take(X, slice(start, start + size)) for start in range(0, X.shape[0], size))
 
-    def _read(self, X: Any, prevalence: Any, confidence: Any = None) -> Iterator[tuple[Any, ...]]:
-        """For each block of rows: its posteriors, and its bounds with and without confidence."""
-        blocks = self._blocks(X)
-        chi = _inputs.check_shares(prevalence, self.classes_.tolist(), self.prevalence_)
-        shift = np.log(chi, out=np.full(len(chi), -np.inf), where=chi > 0)
-        if confidence is not None and not (np.isreal(confidence) and 0 < confidence < 1):
+    def _shares(self, prevalence: Any) -> Floats:
+        check_is_fitted(self)
+        given = self.prevalence_ if prevalence is None else prevalence
+        return _inputs.check_shares(given, self.classes_.tolist())
+
+    def _check_confidence(self, confidence: Any) -> None:
+        if confidence is None:
+            return
+        if not (np.isreal(confidence) and 0 < confidence < 1):
             raise ValueError(f"confidence must lie between 0 and 1, like 0.95, not {confidence!r}")
-        if confidence and not self._error:
+        if self._error is None:
             raise ValueError("confidence= needs resamples; fit again with resamples=40")
-        for Z in blocks:
-            log_ratios, bins = self._route.ratios(Z, self.n_jobs)
-            logs, bounds = into_feasible_set(self._sharpness * couple(log_ratios), bins), bins
-            if confidence and self._error:
-                wide = self._error.bounds(self._route, Z, log_ratios, bins, confidence, self.n_jobs)
-                bounds = admit(wide, logs)
-            yield softmax(logs + shift, axis=1), bounds, bins
+
+    def _read(self, block: Rows, chi: Floats, confidence: float | None) -> _Reading:
+        """Score a block of rows, couple its ratios, and apply Bayes' rule at prevalence `chi`."""
+        log_ratios, bins = self._route.ratios(block, self.n_jobs)
+        log_densities = into_feasible_set(self._sharpness * couple(log_ratios), bins)
+        with np.errstate(divide="ignore"):
+            probabilities = softmax(log_densities + np.log(chi), axis=1)
+        if confidence is None or self._error is None:
+            return _Reading(probabilities, bins, bins)
+        wide = self._error.bounds(self._route, block, log_ratios, bins, confidence, self.n_jobs)
+        return _Reading(probabilities, admit(wide, log_densities), bins)
 
     def ratio_bounds(self, X: Any, confidence: float | None = None) -> RatioBounds:
-        """The interval of the grid in which each pair's label switches. Classes count from 0.
+        """An interval for each pair's density ratio, at each row. Classes count from 0.
 
-        With a `confidence` such as 0.95, each interval spans the ratio's sampling error instead.
-        An inconsistent row is then more than chance, and the others' bounds hold `predict_proba`.
+        Parameters
+        ----------
+        X : n rows, like those of `fit`
+        confidence : float, optional
+            Without it, an interval is the bin of the grid in which the pair's label switches. With
+            a level such as 0.95, which needs `resamples`, it spans the ratio's sampling error. An
+            inconsistent row is then more than chance, and the others' bounds hold `predict_proba`.
+
+        Returns
+        -------
+        RatioBounds of length n
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from companion import SwitchingClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SwitchingClassifier(random_state=0).fit(X[::2], y[::2])
+        >>> model.ratio_bounds(X[[1, 51]]).lower.shape
+        (2, 3, 3)
         """
-        if confidence is not None:
-            return RatioBounds.concatenate([wide for _, wide, _ in self._read(X, None, confidence)])
-        parts = [self._route.ratios(block, self.n_jobs)[1] for block in self._blocks(X)]
+        chi = self._shares(None)
+        self._check_confidence(confidence)
+        if confidence is None:
+            parts = [self._route.ratios(block, self.n_jobs)[1] for block in self._blocks(X)]
+        else:
+            parts = [self._read(block, chi, confidence).bounds for block in self._blocks(X)]
         return RatioBounds.concatenate(parts)
 
     def assess(self, X: Any, prevalence: Any = None, confidence: float | None = None) -> Assessment:
-        """`predict_proba` and `ratio_bounds`, with `confidence` and without, from one scoring of X.
+        """`predict_proba`, `ratio_bounds` and a range for each probability, from one scoring of X.
 
-        The range from ``low`` to ``high`` holds each probability, or is NaN on an inconsistent row.
+        Parameters
+        ----------
+        X : n rows, like those of `fit`
+        prevalence : optional
+            As for `predict_proba`.
+        confidence : float, optional
+            As for `ratio_bounds`.
+
+        Returns
+        -------
+        Assessment
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from companion import SwitchingClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SwitchingClassifier(resamples=10, random_state=0).fit(X[::2], y[::2])
+        >>> found = model.assess(X[[1]], confidence=0.95)
+        >>> bool(0.5 < found.low[0, 0] <= found.probabilities[0, 0] <= found.high[0, 0])
+        True
         """
-        parts, wide, bins = zip(*self._read(X, prevalence, confidence), strict=True)
-        p, bounds = np.vstack(parts), RatioBounds.concatenate(wide)
-        chi = _inputs.check_shares(prevalence, self.classes_.tolist(), self.prevalence_)
+        chi = self._shares(prevalence)
+        self._check_confidence(confidence)
+        readings = [self._read(block, chi, confidence) for block in self._blocks(X)]
+        probabilities = np.vstack([reading.probabilities for reading in readings])
+        bounds = RatioBounds.concatenate([reading.bounds for reading in readings])
+        grid_bounds = RatioBounds.concatenate([reading.grid_bounds for reading in readings])
         low, high = bounds.posterior_bounds(chi)
-        low, high = np.minimum(low, p), np.maximum(high, p)  # the grid may rule a class out
-        return Assessment(p, low, high, bounds, RatioBounds.concatenate(bins))
+        # The grid may rule out a class that keeps a small probability.
+        low = np.minimum(low, probabilities)
+        high = np.maximum(high, probabilities)
+        return Assessment(probabilities, low, high, bounds, grid_bounds)
 
     def predict_proba(self, X: Any, prevalence: Any = None) -> Floats:
-        """Posteriors ``(n, K)``. On an inconsistent row they are a compromise between the pairs.
+        """The posteriors. On an inconsistent row they are a compromise between the pairs.
 
-        `prevalence` is an array or a mapping from label to share; by default, ``prevalence_``.
+        Parameters
+        ----------
+        X : n rows, like those of `fit`
+        prevalence : array of shape (K,), or mapping or series from label to share, optional
+            The shares of the classes in the population behind X; by default, ``prevalence_``.
+
+        Returns
+        -------
+        array of shape (n, K)
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from companion import SwitchingClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SwitchingClassifier(random_state=0).fit(X[::2], y[::2])
+        >>> model.predict_proba(X[[111]], prevalence={0: 0.5, 1: 0, 2: 0.5}).round(1)
+        array([[0., 0., 1.]])
         """
-        return np.vstack([p for p, *_ in self._read(X, prevalence)])
+        chi = self._shares(prevalence)
+        return np.vstack([self._read(block, chi, None).probabilities for block in self._blocks(X)])
 
-    def predict(self, X: Any, prevalence: Any = None) -> Any:
-        """The most probable label of each row, at a prevalence given as for `predict_proba`."""
+    def predict(self, X: Any, prevalence: Any = None) -> np.ndarray:
+        """The most probable label of each row.
+
+        Parameters
+        ----------
+        X, prevalence
+            As for `predict_proba`.
+
+        Returns
+        -------
+        array of shape (n,)
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from companion import SwitchingClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> SwitchingClassifier(random_state=0).fit(X[::2], y[::2]).predict(X[[1, 111]])
+        array([0, 2])
+        """
         best = self.predict_proba(X, prevalence).argmax(axis=1)
         return self.classes_[best]
 
     def _fold_log_densities(self, X: Any) -> Floats:
         """``(folds, n, K)``. Unlike an average of folds, each is distributed like held-out rows."""
-        parts = (self._route.fold_ratios(block, self.n_jobs) for block in self._blocks(X))
-        return np.concatenate([[couple(fold) for fold in part] for part in parts], axis=1)
+        parts = []
+        for block in self._blocks(X):
+            parts.append([couple(ratios) for ratios in self._route.fold_ratios(block, self.n_jobs)])
+        return np.concatenate(parts, axis=1)
 
     def estimate_prevalence(
         self, X: Any, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> PrevalenceEstimate:
-        """The classes' shares behind the unlabelled rows X, with `groups` and weights as in `fit`.
+        """The shares of the classes in the population behind unlabelled rows.
 
-        The method, and the result, are those of `companion.prevalence.estimate_prevalence`.
+        The method is that of `companion.prevalence.estimate_prevalence`.
+
+        Parameters
+        ----------
+        X : m rows, like those of `fit`
+        groups, sample_weight : arrays of shape (m,), optional
+            As in `fit`.
+
+        Returns
+        -------
+        PrevalenceEstimate
 
         Examples
         --------
@@ -251,7 +530,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
             names=self.classes_.tolist(),
         )
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if isinstance(self.estimator, BaseEstimator):
             _inputs.inherit_tags(tags, self.estimator)

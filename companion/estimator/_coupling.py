@@ -8,28 +8,34 @@ from companion._shared.arrays import Codes, Floats
 from companion.bounds import RatioBounds
 from companion.grid import count_classes
 
-_BLOCK_ENTRIES = 250_000
+_BLOCK_ENTRIES = 250_000  # rows times classes squared, few enough to stay in the processor's cache
+_LEAST_SHARE = 1e-13  # below this, a solution is rounding error
 _UNSHARPENED = 10.0  # the penalty on log(sharpness) squared, against the held-out log likelihood
+_SHARPNESS_LIMITS = (-1, 1)  # of its logarithm
 
 
 def _couple_block(log_ratios: Floats, n_classes: int) -> Floats:
     j, k = np.triu_indices(n_classes, 1)
-    second = expit(log_ratios.T)
-    beaten = np.zeros((len(second), n_classes, n_classes))
-    beaten[:, j, k], beaten[:, k, j] = second, 1 - second
-    system = 1 - beaten * beaten.transpose(0, 2, 1)
+    n_rows = log_ratios.shape[1]
+    r = np.zeros((n_rows, n_classes, n_classes))
+    r[:, j, k] = expit(log_ratios.T)
+    r[:, k, j] = 1 - r[:, j, k]
+    # The minimum solves Q P = constant, with Q_jj = sum_k r_jk^2 and Q_jk = -r_jk r_kj. Adding 1 to
+    # every entry makes Q invertible, and changes only the scale of the solution.
+    system = 1 - r * r.transpose(0, 2, 1)
     diagonal = np.arange(n_classes)
-    system[:, diagonal, diagonal] += np.einsum("njk,njk->nj", beaten, beaten)
-    shares = np.linalg.solve(system, np.ones((len(second), n_classes, 1)))[:, :, 0]
-    return np.log(np.maximum(shares, 1e-13))
+    system[:, diagonal, diagonal] += np.einsum("njk,njk->nj", r, r)
+    shares = np.linalg.solve(system, np.ones((n_rows, n_classes, 1)))[:, :, 0]
+    return np.log(np.maximum(shares, _LEAST_SHARE))
 
 
 def couple(log_ratios: Floats) -> Floats:
     """Log densities ``(n, K)``, up to a constant in each row, from log ratios ``(pairs, n)``.
 
-    With r_jk = P_k / (P_j + P_k) from each pair, they minimise the sum of (r_jk P_j - r_kj P_k)^2
-    over the simplex. Ratios that agree are reproduced. A pair of classes that are both unlikely
-    has little say, which is as it should be: its model has never seen such a row.
+    This is Wu, Lin and Weng's second method. With r_jk = P_k / (P_j + P_k) from each pair, the
+    densities minimise the sum of (r_jk P_j - r_kj P_k)^2 over the simplex. Ratios that agree are
+    reproduced. A pair of classes that are both unlikely has little say, which is as it should be:
+    its model has never seen such a row.
     """
     n_classes = count_classes(len(log_ratios))
     if n_classes == 2:
@@ -51,7 +57,8 @@ def fit_sharpness(log_densities: Floats, classes: Codes, counts: Floats) -> floa
         logs = log_softmax(np.exp(log_factor) * log_densities, axis=1)
         return _UNSHARPENED * log_factor**2 - weights @ logs[np.arange(len(classes)), classes]
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-1, 1), options={"xatol": 1e-3}).x))
+    found = minimize_scalar(loss, bounds=_SHARPNESS_LIMITS, options={"xatol": 1e-3})
+    return float(np.exp(found.x))
 
 
 def into_feasible_set(log_densities: Floats, bounds: RatioBounds) -> Floats:
@@ -64,9 +71,10 @@ def into_feasible_set(log_densities: Floats, bounds: RatioBounds) -> Floats:
         return log_densities
     support = bounds.support
     with np.errstate(divide="ignore"):
-        paths = np.log(bounds.tightened().lower)
-    paths[~(support[:, :, None] & support[:, None, :])] = -np.inf
-    above = (log_densities[:, :, None] + paths).max(axis=1)
-    below = (log_densities[:, None, :] - paths).min(axis=2)
+        least_ratios = np.log(bounds.tightened().lower)
+    both_supported = support[:, :, None] & support[:, None, :]
+    least_ratios[~both_supported] = -np.inf
+    above = (log_densities[:, :, None] + least_ratios).max(axis=1)
+    below = (log_densities[:, None, :] - least_ratios).min(axis=2)
     with np.errstate(invalid="ignore"):
         return np.where(support, (above + below) / 2, log_densities)

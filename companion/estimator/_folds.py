@@ -1,83 +1,132 @@
 """Cross-fitting folds that survive rare classes and keep each group together."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator, RandomState
 from sklearn.model_selection import check_cv
 
-from companion._shared.arrays import Codes, Floats, Mask
+from companion._shared.arrays import Codes, Mask
+from companion.estimator._rows import Labelled
 
 # Past this many rows of a class, more would cost time and add little to a prevalence estimate.
 _REFERENCE_ROWS = 5_000
+_NO_FOLD = -1
 
 
-class Folds(NamedTuple):
-    """Which rows each fold's models are fitted on, and which they are judged on."""
+@dataclass(frozen=True)
+class Folds:
+    """Which rows each fold's models are fitted on, and which they are judged on.
 
-    classes: Codes
-    training: Mask  # (folds, n)
-    held_out_by: Codes  # (n,): a fold, or -1
-    reference: Mask  # (n,): the rows that every pair reads, for prevalence estimates
-    keywords: dict[str, Any]  # for the models' fit, with any "sample_weight"
-    leaked: tuple[int, ...] = ()  # classes that some fold trains on although it holds them out
+    Attributes
+    ----------
+    training : mask of shape (folds, n)
+        The rows that each fold's models are fitted on.
+    held_out_by : array of shape (n,)
+        The fold whose models are judged on a row, or -1 for none.
+    reference : mask of shape (n,)
+        The held-out rows that every pair reads, also those of other classes than its own. New rows
+        are compared with them to estimate a prevalence.
+    leaked : tuple of int
+        The classes that some fold trains on although it holds them out, for want of other rows.
+    """
+
+    training: Mask
+    held_out_by: Codes
+    reference: Mask
+    leaked: tuple[int, ...] = ()
+
+    @classmethod
+    def single(cls, training: Mask, held_out: Mask) -> Self:
+        """One fold, with no reference rows."""
+        return cls(training[None], np.where(held_out, 0, _NO_FOLD), np.zeros_like(training))
+
+    @classmethod
+    def whole(cls, n_rows: int) -> Self:
+        """One fold that trains on every row, and holds none out."""
+        return cls.single(training=np.ones(n_rows, bool), held_out=np.zeros(n_rows, bool))
 
     @property
-    def weights(self) -> Floats:
-        return self.keywords.get("sample_weight", np.ones(len(self.classes)))
+    def held_out(self) -> Mask:
+        """The rows that some fold is judged on."""
+        return self.held_out_by != _NO_FOLD
 
 
-def deal_folds(classes: Codes, groups: Codes, n_folds: int, rng: Any) -> Codes:
-    """Deal whole groups to the folds, class by class from the rarest, in time linear in the rows.
+def deal_folds(classes: Codes, groups: Codes, n_folds: int, rng: Generator | RandomState) -> Codes:
+    """The fold of each row. Whole groups are dealt out class by class, from the rarest class.
 
-    scikit-learn's StratifiedGroupKFold takes minutes on 100,000 groups.
+    The time is linear in the rows; scikit-learn's StratifiedGroupKFold takes minutes on 100,000
+    groups.
     """
-    fold = np.full(groups.max() + 1, -1)
-    for j in np.argsort(np.bincount(classes), kind="stable"):
-        sizes = np.bincount(groups[classes == j], minlength=len(fold))
-        dealt = fold >= 0
-        free = rng.permutation(np.flatnonzero((sizes > 0) & ~dealt))
-        free = free[np.argsort(-sizes[free], kind="stable")]
-        held = np.bincount(fold[dealt], sizes[dealt], n_folds)
-        neediest = np.lexsort((np.bincount(fold[dealt], minlength=n_folds), held))
+    fold_of_group = np.full(groups.max() + 1, _NO_FOLD)
+    for k in np.argsort(np.bincount(classes), kind="stable"):
+        sizes = np.bincount(groups[classes == k], minlength=len(fold_of_group))
+        dealt = fold_of_group != _NO_FOLD
+        shuffled = rng.permutation(np.flatnonzero((sizes > 0) & ~dealt))
+        largest_first = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+
+        rows_held = np.bincount(fold_of_group[dealt], sizes[dealt], n_folds)
+        groups_held = np.bincount(fold_of_group[dealt], minlength=n_folds)
+        neediest_first = np.lexsort((groups_held, rows_held))
         # There and back, so that the fold with the largest group gets the smallest next.
-        fold[free] = np.resize(np.r_[neediest, neediest[::-1]], len(free))
-    return fold[groups]
+        turns = np.concatenate([neediest_first, neediest_first[::-1]])
+        fold_of_group[largest_first] = np.resize(turns, len(largest_first))
+    return fold_of_group[groups]
 
 
 def drop_rows(cv: Any, kept: Mask) -> Any:
     """`cv` for the rows that are `kept`. Only a list of splits has to be renumbered."""
-    if not isinstance(cv, Iterable) or hasattr(cv, "split") or isinstance(cv, str):
+    if not isinstance(cv, Iterable) or hasattr(cv, "split"):
         return cv
-    return [[(kept.cumsum() - 1)[rows][kept[rows]] for rows in split] for split in cv]
+    new_numbers = kept.cumsum() - 1
+    return [[new_numbers[rows][kept[rows]] for rows in split] for split in cv]
 
 
-def make_folds(cv: Any, X: Any, classes: Codes, groups: Codes, given: Any, rng: Any) -> Folds:
-    """Split by a number of folds, or by a splitter, which sees the groups as they were `given`."""
-    n_rows = len(classes)
+def _dealt(n_folds: int, data: Labelled, rng: RandomState) -> tuple[Mask, Codes]:
+    """`Folds.training` and `Folds.held_out_by`, from a number of folds."""
+    if n_folds < 2:
+        raise ValueError(f"cv must be at least 2 folds, not {n_folds}")
+    held_out_by = deal_folds(data.classes, data.groups, n_folds, rng)
+    in_use = np.arange(held_out_by.max() + 1)
+    return held_out_by != in_use[:, None], held_out_by
+
+
+def _split(cv: Any, data: Labelled, given_groups: Any) -> tuple[Mask, Codes]:
+    """The same from one of scikit-learn's splitters, or a list of splits."""
+    splitter = check_cv(cv, data.classes, classifier=True)
+    splits = list(splitter.split(data.X, data.classes, given_groups))
+    held_out = np.concatenate([test for _, test in splits]) if splits else np.empty(0)
+    if not np.array_equal(np.sort(held_out), np.arange(len(data))):
+        raise ValueError("cv must hold each row out exactly once, as KFold and GroupKFold do")
+
+    training = np.zeros((len(splits), len(data)), bool)
+    held_out_by = np.empty(len(data), np.intp)
+    for fold, (train, test) in enumerate(splits):
+        if np.isin(data.groups[test], data.groups[train]).any():
+            raise ValueError("cv puts a group's rows on both sides of a split; try GroupKFold")
+        training[fold, train] = True
+        held_out_by[test] = fold
+    return training, held_out_by
+
+
+def make_folds(cv: Any, data: Labelled, given_groups: Any, rng: RandomState) -> Folds:
+    """Split by a number of folds, or by a splitter, which sees the groups as they were given."""
     if cv is None:
-        return Folds(classes, np.ones((1, n_rows), bool), np.full(n_rows, -1), classes < 0, {})
+        return Folds.whole(len(data))
     if isinstance(cv, int | np.integer):
-        if cv < 2:
-            raise ValueError(f"cv must be at least 2 folds, not {cv}")
-        held_out_by = deal_folds(classes, groups, int(cv), rng)
-        training = held_out_by != np.arange(held_out_by.max() + 1)[:, None]
+        training, held_out_by = _dealt(int(cv), data, rng)
     else:
-        splits = list(check_cv(cv, classes, classifier=True).split(X, classes, given))
-        held_out = np.concatenate([test for _, test in splits] or [[]])
-        if not np.array_equal(np.sort(held_out), np.arange(n_rows)):
-            raise ValueError("cv must hold each row out exactly once, as KFold and GroupKFold do")
-        held_out_by, training = np.empty(n_rows, np.intp), np.zeros((len(splits), n_rows), bool)
-        for fold, (train, test) in enumerate(splits):
-            held_out_by[test], training[fold, train] = fold, True
-            if np.isin(groups[test], groups[train]).any():
-                raise ValueError("cv puts a group's rows on both sides of a split; try GroupKFold")
+        training, held_out_by = _split(cv, data, given_groups)
 
-    leaked, reference = [], np.zeros(n_rows, dtype=bool)
-    for k in range(classes.max() + 1):
-        members = np.flatnonzero(classes == k)
+    reference = np.zeros(len(data), bool)
+    leaked = []
+    for k in range(data.classes.max() + 1):
+        members = np.flatnonzero(data.classes == k)
         reference[rng.permutation(members)[:_REFERENCE_ROWS]] = True
-        if (starved := ~training[:, members].any(axis=1)).any():
-            training[np.ix_(starved, members)] = True
+        folds_without = ~training[:, members].any(axis=1)
+        if folds_without.any():
+            training[np.ix_(folds_without, members)] = True
             leaked.append(k)
-    return Folds(classes, training, held_out_by, reference, {}, tuple(leaked))
+    return Folds(training, held_out_by, reference, tuple(leaked))

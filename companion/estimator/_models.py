@@ -1,54 +1,47 @@
 """Fit any scikit-learn classifier to one pair of classes, which it sees as 0 and 1, and read it."""
 
 import sys
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.validation import _num_samples, has_fit_parameter
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from companion._shared.arrays import Codes, Floats, Mask
+from companion.estimator._rows import Keywords, Labelled, Rows, as_rows, take, take_keywords
 
-_FEWEST_RESAMPLED = 5
-take = _safe_indexing  # some rows of what `as_rows` returns
+#: Anything with scikit-learn's interface; it need not inherit from ``BaseEstimator``.
+Model: TypeAlias = Any
 
-
-def as_rows(X: Any) -> Any:
-    """X as a data frame, a sparse matrix or an array, with its cells unchanged."""
-    if sparse.issparse(X):
-        return X.tocsr()
-    if hasattr(X, "columns"):
-        return X
-    array = np.asarray(X)
-    # Among text, NumPy would turn a list's numbers into text as well.
-    return np.array(X, dtype=object) if isinstance(X, list) and array.dtype.kind == "U" else array
+_FEWEST_RESAMPLED = 5  # rows of the rarer class, so that a model's own five folds each get one
+_TINY = 1e-300  # keeps a quotient finite when both probabilities are 0
 
 
-def take_keywords(keywords: dict[str, Any], n: int, rows: Any) -> dict[str, Any]:
-    """Keywords of `fit` for some of the rows. A value with an entry for each row follows them."""
-    each = [k for k, v in keywords.items() if isinstance(v, list) or getattr(v, "ndim", 0) > 0]
-    return keywords | {k: take(keywords[k], rows) for k in each if _num_samples(keywords[k]) == n}
+def option_name(key: str) -> str:
+    """The last part of a nested option's key: "C" for "svc__C"."""
+    return key.rpartition("__")[2]
 
 
-def options(model: Any, *names: str) -> dict[str, Any]:
+def options(model: Model, *names: str) -> Keywords:
     """The options with one of these names, at any depth."""
-    return {k: v for k, v in model.get_params().items() if k.rpartition("__")[2] in names}
+    return {key: value for key, value in model.get_params().items() if option_name(key) in names}
 
 
-def parts(model: Any) -> dict[str, Any]:
-    """The model, under "", and every estimator inside it."""
-    return {"": model} | {k: v for k, v in model.get_params().items() if hasattr(v, "get_params")}
+def parts(model: Model) -> dict[str, Model]:
+    """The model, under "", and every estimator inside it, under its key."""
+    inner = {key: part for key, part in model.get_params().items() if hasattr(part, "get_params")}
+    return {"": model} | inner
 
 
-def last_step(model: Any) -> tuple[str, Any]:
-    """The classifier at the end of nested pipelines, and the prefix that addresses it."""
+def last_step(model: Model) -> tuple[str, Model]:
+    """The prefix that addresses the classifier at the end of nested pipelines, and that one."""
     prefix = ""
     while isinstance(model, Pipeline):
         name, model = model.steps[-1]
@@ -56,23 +49,25 @@ def last_step(model: Any) -> tuple[str, Any]:
     return prefix, model
 
 
-def honours_weights(final: Any) -> bool:
+def honours_weights(final: Model) -> bool:
     """Whether sample weights would reach every classifier inside, and keep their effect.
 
     Models that learn from minibatches are ruled out. Many divide each batch's loss by the sum of
     its weights, which cancels them in any batch that holds a single class.
     """
     inner = [part for part in parts(final).values() if part is final or hasattr(part, "predict")]
-    takes = all(has_fit_parameter(part, "sample_weight") for part in inner)
-    return takes and not options(final, "batch_size")
+    all_take_them = all(has_fit_parameter(part, "sample_weight") for part in inner)
+    return all_take_them and not options(final, "batch_size")
 
 
-def _needs_labels(step: Any) -> bool:
-    inner = parts(step).values() if isinstance(step, BaseEstimator) else []
-    return any(isinstance(p, BaseEstimator) and get_tags(p).target_tags.required for p in inner)
+def _needs_labels(step: Model) -> bool:
+    if not isinstance(step, BaseEstimator):
+        return False
+    inner = [part for part in parts(step).values() if isinstance(part, BaseEstimator)]
+    return any(get_tags(part).target_tags.required for part in inner)
 
 
-def split_off_preparation(model: Any) -> tuple[Any, Any]:
+def split_off_preparation(model: Model) -> tuple[Model | None, Model]:
     """A pipeline's leading steps that use no labels (or None), and the rest.
 
     Imputers, encoders and the like are fitted on all classes, since a pair's model must also read
@@ -80,127 +75,176 @@ def split_off_preparation(model: Any) -> tuple[Any, Any]:
     """
     if type(model) is not Pipeline:
         return None, model
-    steps = [step for _, step in model.steps[:-1]]
-    if steps and type(steps[-1]) is StandardScaler:
-        steps.pop()
-    cut = next((i for i, step in enumerate(steps) if _needs_labels(step)), len(steps))
-    shared = any(hasattr(step, "fit") for step in steps[:cut])
-    return (model[:cut], model[cut:]) if shared else (None, model)
+    candidates = [step for _, step in model.steps[:-1]]
+    if candidates and type(candidates[-1]) is StandardScaler:
+        candidates.pop()
+    leading = []
+    for step in candidates:
+        if _needs_labels(step):
+            break
+        leading.append(step)
+    if not any(hasattr(step, "fit") for step in leading):  # a step may be "passthrough"
+        return None, model
+    return model[: len(leading)], model[len(leading) :]
 
 
-def seeded(model: Any, seed: int) -> Any:
-    """A copy with the seeds that the user has left open."""
+def seeded(model: Model, seed: int) -> Model:
+    """An unfitted copy, with `seed` wherever the user has left a seed open."""
     unset = [key for key, value in options(model, "random_state").items() if value is None]
-    return clone(model).set_params(**dict.fromkeys(unset, seed)) if unset else clone(model)
+    copy = clone(model)
+    if unset:
+        copy.set_params(**dict.fromkeys(unset, seed))
+    return copy
 
 
-def _weigh(model: Any, weights: Floats | None, prefix: str = "") -> dict[str, Any]:
+def _weight_keywords(model: Model, weights: Floats | None, prefix: str = "") -> Keywords:
     """The keywords that give the weights to each step that takes them."""
+    if weights is None:
+        return {}
+    keywords = {}
     if isinstance(model, Pipeline):
-        each = [_weigh(step, weights, f"{prefix}{name}__") for name, step in model.steps]
-        return {key: value for part in each for key, value in part.items()}
-    takes = weights is not None and has_fit_parameter(model, "sample_weight")
-    return {f"{prefix}sample_weight": weights} if takes else {}
+        for name, step in model.steps:
+            keywords |= _weight_keywords(step, weights, f"{prefix}{name}__")
+    elif has_fit_parameter(model, "sample_weight"):
+        keywords[f"{prefix}sample_weight"] = weights
+    return keywords
 
 
-def without(steps: Any, keywords: dict[str, Any]) -> dict[str, Any]:
-    """The keywords that name none of these steps."""
-    names = dict(getattr(steps, "steps", ()))
-    return {key: value for key, value in keywords.items() if key.partition("__")[0] not in names}
+def _is_for(steps: Model | None, key: str) -> bool:
+    return steps is not None and key.partition("__")[0] in steps.named_steps
 
 
-def fit_preparation(steps: Any, X: Any, classes: Any, seed: int, keywords: dict[str, Any]) -> Any:
+def after_preparation(steps: Model | None, keywords: Keywords) -> Keywords:
+    """The keywords that name none of the `steps` from `split_off_preparation`."""
+    return {key: value for key, value in keywords.items() if not _is_for(steps, key)}
+
+
+def fit_preparation(steps: Model, data: Labelled, seed: int) -> Model:
     """Fit a copy of the steps from `split_off_preparation`."""
-    own = _weigh(steps, keywords.get("sample_weight"))
-    own |= {key: keywords[key] for key in keywords.keys() - without(steps, keywords).keys()}
+    keywords = _weight_keywords(steps, data.keywords.get("sample_weight"))
+    keywords |= {key: value for key, value in data.keywords.items() if _is_for(steps, key)}
     with config_context(enable_metadata_routing=False):
-        return seeded(steps, seed).fit(X, classes, **own)
+        return seeded(steps, seed).fit(data.X, data.classes, **keywords)
 
 
-def prepare(steps: Any, X: Any) -> Any:
+def prepare(steps: Model | None, X: Rows) -> Rows:
     """Pass X through fitted steps, if there are any."""
     return X if steps is None else as_rows(steps.transform(X))
 
 
-def for_pair(model: Any, names: tuple[Any, Any], seed: int) -> Any:
+def for_pair(model: Model, labels: tuple[object, object], seed: int) -> Model:
     """An unfitted copy, with `class_weight` and a booster's objective put for two classes."""
     copy = seeded(model, seed)
     for key, value in options(copy, "class_weight", "objective", "num_class").items():
         if isinstance(value, dict):
-            copy.set_params(**{key: {i: value.get(name, 1.0) for i, name in enumerate(names)}})
-        elif key.endswith("num_class"):
+            renumbered = {code: value.get(label, 1.0) for code, label in enumerate(labels)}
+            copy.set_params(**{key: renumbered})
+        elif option_name(key) == "num_class":
             copy.set_params(**{key: None})
         elif isinstance(value, str) and value.startswith("multi"):
-            copy.set_params(**{key: "binary:logistic" if ":" in value else "binary"})
+            is_xgboost = ":" in value  # "multi:softprob", where LightGBM has "multiclass"
+            copy.set_params(**{key: "binary:logistic" if is_xgboost else "binary"})
     return copy
 
 
 def prevalence_weights(second: Mask, q: float, weights: Floats | None = None) -> Floats:
-    """Weights q/s that give the first class the share `q`. A penalty keeps its strength."""
-    share = np.average(second, weights=weights)
-    return np.where(second, (1 - q) / share, q / (1 - share)) * (1 if weights is None else weights)
+    """Weights that give the first class the share `q`. Their mean, and so a penalty, is kept."""
+    share_of_second = np.average(second, weights=weights)
+    factors = np.where(second, (1 - q) / share_of_second, q / (1 - share_of_second))
+    return factors if weights is None else factors * weights
 
 
 def resample(second: Mask, q: float, seed: int, weights: Floats | None = None) -> Codes:
-    """Rows in which the first class has the share `q`, used as nearly by weight as can be.
+    """Rows in which the first class has the share `q`, by systematic resampling of the weights.
 
     There are about as many as before, or more where the rarer class would otherwise vanish.
     """
     rng = np.random.default_rng(seed)
     shares = np.array([q, 1 - q])
-    rarer = max(round(len(second) * shares.min()), _FEWEST_RESAMPLED)
-    counts = np.rint(shares * rarer / shares.min()).astype(int)
+    n_rarer = max(round(len(second) * shares.min()), _FEWEST_RESAMPLED)
+    n_first, n_second = np.rint(shares * n_rarer / shares.min()).astype(int)
 
-    def draw(mask: Mask, count: int) -> Codes:
-        rows = rng.permutation(np.flatnonzero(mask))
+    def draw(members: Mask, count: int) -> Codes:
+        rows = rng.permutation(np.flatnonzero(members))
         if weights is None:
             return np.resize(rows, count)
         ends = weights[rows].cumsum()
-        return rows[ends.searchsorted((np.arange(count) + rng.random()) * ends[-1] / count)]
+        evenly_spaced = (np.arange(count) + rng.random()) * ends[-1] / count
+        return rows[ends.searchsorted(evenly_spaced)]
 
-    return rng.permutation(np.r_[draw(~second, counts[0]), draw(second, counts[1])])
+    return rng.permutation(np.concatenate([draw(~second, n_first), draw(second, n_second)]))
 
 
-def fit(model: Any, X: Any, second: Mask, seed: int, q: Any, /, **keywords: Any) -> Any:
-    """Fit to the rows as they are, or with the first class at prevalence `q`."""
-    (prefix, final), skorch = last_step(model), sys.modules.get("skorch")
-    binary_net = skorch and isinstance(final, skorch.NeuralNetBinaryClassifier)
-    y = second.astype(np.float32 if binary_net else np.int64)
+def _is_skorch(model: Model, kind: str) -> bool:
+    """Whether this is a skorch network of that kind. Asking imports neither skorch nor torch."""
+    skorch = sys.modules.get("skorch")
+    return skorch is not None and isinstance(model, getattr(skorch, kind))
+
+
+@contextmanager
+def _torch_seeded(final: Model, seed: int) -> Iterator[None]:
+    """Seed torch for a skorch network, which has no random_state, and restore it afterwards."""
+    if not _is_skorch(final, "NeuralNet"):
+        yield
+        return
+    torch = sys.modules["torch"]
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def fit(
+    model: Model, X: Rows, second: Mask, keywords: Keywords, seed: int, q: float | None
+) -> Model:
+    """Fit to the rows as they are or, given `q`, with the first class at that prevalence.
+
+    Weights reach the model if it honours them. Otherwise the rows are drawn by weight.
+    """
+    prefix, final = last_step(model)
+    wants_floats = _is_skorch(final, "NeuralNetBinaryClassifier")
+    y = second.astype(np.float32 if wants_floats else np.int64)
+    keywords = dict(keywords)
     given = keywords.pop("sample_weight", None)
     weights = given if q is None else prevalence_weights(second, q, given)
+
     if weights is not None and honours_weights(final):
-        last = f"{prefix}sample_weight"
-        keywords = _weigh(model, given) | keywords | {last: weights * keywords.get(last, 1)}
+        key = f"{prefix}sample_weight"
+        final_weights = weights * keywords.get(key, 1)
+        keywords = _weight_keywords(model, given) | keywords | {key: final_weights}
     elif weights is not None:
-        rows = resample(second, 1 - second.mean() if q is None else q, seed, given)
-        X, y, keywords = take(X, rows), y[rows], take_keywords(keywords, len(y), rows)
-    with config_context(enable_metadata_routing=False), ExitStack() as stack:
-        if skorch and isinstance(final, skorch.NeuralNet):  # which has no random_state
-            stack.enter_context(sys.modules["torch"].random.fork_rng(devices=[]))
-            sys.modules["torch"].default_generator.manual_seed(seed)
+        share_of_first = 1 - second.mean() if q is None else q
+        rows = resample(second, share_of_first, seed, given)
+        keywords = take_keywords(keywords, len(y), rows)
+        X = take(X, rows)
+        y = y[rows]
+
+    with config_context(enable_metadata_routing=False), _torch_seeded(final, seed):
         model.fit(X, y, **keywords)
     return model
 
 
-def score(model: Any, X: Any) -> Floats:
+def score(model: Model, X: Rows) -> Floats:
     """A score, ``(n,)``, that rises with the evidence for the second class."""
     if hasattr(model, "decision_function"):
         values = np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0], -1)
         scores = values[:, 0] if values.shape[1] == 1 else values[:, 1] - values[:, 0]
     else:
         values = np.asarray(model.predict_proba(X), dtype=float)
-        scores = values[:, 1] / np.maximum(values[:, 0] + values[:, 1], 1e-300)
+        scores = values[:, 1] / np.maximum(values[:, 0] + values[:, 1], _TINY)
     if np.isnan(scores).any():
+        _, final = last_step(model)
         raise ValueError(
-            f"{type(last_step(model)[1]).__name__} gave NaN as a score. Look for missing values "
+            f"{type(final).__name__} gave NaN as a score. Look for missing values "
             "or constant columns in X, or for training that diverged"
         )
     return scores
 
 
-def linear_form(model: Any) -> Floats | None:
+def linear_form(model: Model) -> Floats | None:
     """The slopes and then the intercept, if the model is a scaler and a logistic regression."""
-    steps = [step for _, step in model.steps] if type(model) is Pipeline else []
+    if type(model) is not Pipeline:
+        return None
+    steps = [step for _, step in model.steps]
     if [type(step) for step in steps] != [StandardScaler, LogisticRegression]:
         return None
     scaler, regression = steps

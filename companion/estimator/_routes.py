@@ -1,230 +1,275 @@
 """The two ways from data, or saved outputs, to ratios: move a threshold, or refit along the grid.
 
 No pair ever sees another pair's model, so their agreement is a finding.
+
+Saved models name these classes and their attributes. A new attribute needs a default on the class.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
-from sklearn.utils.parallel import Parallel, delayed
 
 from companion._shared.arrays import Floats, Mask
 from companion.bounds import RatioBounds
-from companion.estimator import _inputs, _models
+from companion.estimator import _inputs, _models, _pairs
 from companion.estimator._calibration import Calibration
 from companion.estimator._folds import Folds
-from companion.estimator._models import take, take_keywords
+from companion.estimator._models import Model
+from companion.estimator._pairs import FittedPair, PairTask, run, says_second, switch_points
+from companion.estimator._rows import Labelled, Rows, take, take_keywords
 from companion.grid import pairs
-
-
-def _fit_pair(
-    template: Any, names: Any, seed: int, grid: Any, X: Any, second: Mask, new: Any, keywords: Any
-) -> tuple[Any, Floats]:
-    """One pair's model, or with a grid its list of models, and what that makes of `new` rows."""
-    models = []
-    for q in [None] if grid is None else grid:
-        try:
-            model = _models.for_pair(template, names, seed)
-            models.append(_models.fit(model, X, second, seed, q, **keywords))
-        except Exception as error:
-            where = "" if q is None else f" at prevalence {q:.3g}"
-            error.add_note(
-                f"While fitting the classes {names[0]!r} and {names[1]!r}{where}, on "
-                f"{(~second).sum()} and {second.sum()} rows."
-            )
-            raise
-    if new is None:
-        return models[0] if grid is None else models, np.empty(0)
-    if grid is None:
-        return models[0], _models.score(models[0], new)
-    return models, _bin_centres(_says_second(models, new), grid)
-
-
-def _says_second(models: list[Any], X: Any) -> Mask:
-    return np.column_stack([np.asarray(model.predict(X)).ravel() == 1 for model in models])
-
-
-def _bin_centres(says_second: Mask, grid: Floats) -> Floats:
-    """The log ratio in the middle of the bin where the labels, once sorted, would switch."""
-    edges = logit(grid)
-    first, last = np.diff(edges)[[0, -1]] if len(edges) > 1 else (1.0, 1.0)
-    centres = np.r_[edges[0] - first, (edges[1:] + edges[:-1]) / 2, edges[-1] + last]
-    return centres[says_second.sum(axis=-1)]
-
-
-def run(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]], n_jobs: Any) -> list[Any]:
-    try:
-        return Parallel(n_jobs=n_jobs)(delayed(function)(*arguments) for arguments in calls)
-    except IndexError as error:
-        hint = "If a category is new to it, allow for that, as with min_categories"
-        raise ValueError(f"A pair's model failed on a row: {error}. {hint}") from error
 
 
 @dataclass
 class Fold:
-    """The steps that a fold's pairs share, and each pair's model or list of models."""
+    """The fitted steps that a fold's pairs share, and each pair's model or family of models."""
 
-    preparation: Any
-    models: list[Any]
+    preparation: Model | None
+    models: list[Model]
 
 
-def _read(read: Callable[..., Any], folds: list[Fold], X: Any, n_jobs: int | None) -> Any:
-    """What every model makes of X, ``(folds, pairs, n, ...)``."""
-    prepared = [_models.prepare(fold.preparation, X) for fold in folds]
-    calls = ((m, Z) for f, Z in zip(folds, prepared, strict=True) for m in f.models)
+class HeldOut(NamedTuple):
+    """The training rows that one pair has read while they were held out, and their scores."""
+
+    rows: Mask
+    scores: Floats
+
+
+def _read(
+    read: Callable[[Model, Rows], np.ndarray], folds: list[Fold], X: Rows, n_jobs: int | None
+) -> np.ndarray:
+    """What `read` makes of X with every model, ``(folds, pairs, n, ...)``."""
+    calls = []
+    for fold in folds:
+        prepared = _models.prepare(fold.preparation, X)
+        calls += [(model, prepared) for model in fold.models]
     values = np.array(run(read, calls, n_jobs))
     return values.reshape(len(folds), -1, *values.shape[1:])
 
 
 class Route:
-    """A way to the log ratios of the pairs, fitted once for each fold."""
+    """A way to the log ratios of the pairs, fitted once for each fold.
 
-    #: Fits, and returns the held-out log ratios of the reference rows, ``(pairs, rows)``.
-    fit: Callable[..., Floats]
-    #: Log ratios ``(folds, pairs, n)``, each distributed like the held-out ones.
-    fold_ratios: Callable[..., Floats]
-    #: The steps that use no labels, fitted on all the rows for the resamples to share.
-    steps: Any = None
+    Attributes
+    ----------
+    preparation, estimator
+        The user's unfitted model in two parts: see `split_off_preparation`. For a model that is
+        already trained, `estimator` is that model or the name of its saved outputs.
+    names : list of length K
+        The sorted labels.
+    pairs : list of (int, int)
+        The pairs of classes.
+    grid : array of shape (G,)
+        The prevalences of a pair's first class.
+    seed : int
+        For every model that has none.
+    steps : model or None
+        `preparation`, fitted on all the rows, which the resamples share.
+    """
 
-    def __init__(self, estimator: Any, names: list[Any], grid: Floats, seed: int) -> None:
+    steps: Model | None = None
+
+    def __init__(self, estimator: Model, names: list[Any], grid: Floats, seed: int) -> None:
         self.preparation, self.estimator = _models.split_off_preparation(estimator)
-        self.names, self.grid, self.seed, self.pairs = names, grid, seed, pairs(len(names))
+        self.names = names
+        self.pairs = pairs(len(names))
+        self.grid = grid
+        self.seed = seed
 
-    def log_ratios(self, X: Any, n_jobs: int | None) -> Floats:
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+        """Fit, and return the held-out log ratios of the reference rows, ``(pairs, rows)``."""
+        raise NotImplementedError
+
+    def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
+        """Log ratios ``(folds, pairs, n)``, each distributed like the held-out ones."""
+        raise NotImplementedError
+
+    def log_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         """Log ratios ``(pairs, n)``."""
         return self.fold_ratios(X, n_jobs).mean(axis=0)
 
-    def ratios(self, X: Any, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
-        """Those, and their bounds on the grid."""
+    def ratios(self, X: Rows, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
+        """The log ratios, and their bounds on the grid."""
         log_ratios = self.log_ratios(X, n_jobs)
         return log_ratios, RatioBounds.from_log_ratios(log_ratios, self.grid)
 
-    def shared(self, X: Any) -> Any:
-        """X as the resamples read it."""
+    def shared(self, X: Rows) -> Rows:
+        """X after the work that all resamples share."""
         return _models.prepare(self.steps, X)
 
     def blank(self, seed: int) -> "Route":
-        """An unfitted route that reads what `shared` gives."""
+        """An unfitted route for a resample, which reads what `shared` gives."""
         return type(self)(self.estimator, self.names, self.grid, seed)
 
-    def _fit_folds(self, X: Any, folds: Folds, n_jobs: Any, grid: Any = None) -> tuple[Any, Any]:
-        """The fitted folds; and for each pair, the held-out rows that it read and what it read."""
-        classes, preparations = folds.classes, [None] * len(folds.training)
-        n, steps, keywords = len(classes), self.preparation, folds.keywords
-        if steps is not None:
-            shared = (
-                (steps, take(X, t), classes[t], self.seed, take_keywords(keywords, n, t))
-                for t in folds.training
-            )
-            preparations = run(_models.fit_preparation, shared, n_jobs)
-        keywords = _models.without(steps, keywords)
-        members = [np.isin(classes, pair) for pair in self.pairs]
+    def _rows_read(self, pair: tuple[int, int], data: Labelled, folds: Folds) -> Mask:
+        """A pair reads its own held-out rows, and the reference rows of every class."""
+        return (np.isin(data.classes, pair) | folds.reference) & folds.held_out
 
-        def calls() -> Iterator[tuple[Any, ...]]:
-            for fold, train in enumerate(folds.training):
-                Z, held_out = _models.prepare(preparations[fold], X), folds.held_out_by == fold
-                for (j, k), own in zip(self.pairs, members, strict=True):
-                    rows, read = own & train, (own | folds.reference) & held_out
-                    model = self.estimator, (self.names[j], self.names[k]), self.seed, grid
-                    data = take(Z, rows), classes[rows] == k, take(Z, read) if read.any() else None
-                    yield *model, *data, take_keywords(keywords, n, rows)
+    def _tasks(self, data: Labelled, folds: Folds, fitted: list[Fold]) -> Iterator[tuple[PairTask]]:
+        """Fold by fold, the task of each pair. They are made on demand, since they copy rows."""
+        keywords = _models.after_preparation(self.preparation, data.keywords)
+        for number, fold in enumerate(fitted):
+            prepared = _models.prepare(fold.preparation, data.X)
+            for j, k in self.pairs:
+                train = np.isin(data.classes, (j, k)) & folds.training[number]
+                read = self._rows_read((j, k), data, folds) & (folds.held_out_by == number)
+                task = PairTask(
+                    template=self.estimator,
+                    seed=self.seed,
+                    labels=(self.names[j], self.names[k]),
+                    X=take(prepared, train),
+                    second=data.classes[train] == k,
+                    keywords=take_keywords(keywords, len(data), train),
+                    held_out=take(prepared, read) if read.any() else None,
+                )
+                yield (task,)
 
-        results, n_pairs = run(_fit_pair, calls(), n_jobs), len(self.pairs)
+    def _in_row_order(
+        self, results: list[FittedPair], data: Labelled, folds: Folds
+    ) -> Iterator[HeldOut]:
+        """Pair by pair, gather the folds' held-out scores."""
+        for number, pair in enumerate(self.pairs):
+            rows = self._rows_read(pair, data, folds)
+            scores = np.empty(rows.sum())
+            for fold, result in enumerate(results[number :: len(self.pairs)]):
+                scores[folds.held_out_by[rows] == fold] = result.scores
+            yield HeldOut(rows, scores)
 
-        def readings() -> Iterator[tuple[Mask, Floats]]:
-            for p, own in enumerate(members):
-                rows = (own | folds.reference) & (folds.held_out_by >= 0)
-                by_fold = np.concatenate([values for _, values in results[p::n_pairs]])
-                yield rows, by_fold[folds.held_out_by[rows].argsort(kind="stable").argsort()]
-
-        fitted = [
-            Fold(steps, [model for model, _ in results[i * n_pairs : (i + 1) * n_pairs]])
-            for i, steps in enumerate(preparations)
-        ]
-        return fitted, readings()
+    def _cross_fit(
+        self,
+        fit_pair: Callable[[PairTask], FittedPair],
+        data: Labelled,
+        folds: Folds,
+        n_jobs: int | None,
+    ) -> tuple[list[Fold], Iterator[HeldOut]]:
+        """Fit every pair in every fold. Return the folds, and each pair's held-out scores."""
+        if self.preparation is None:
+            fitted = [Fold(None, []) for _ in folds.training]
+        else:
+            calls = ((self.preparation, data[train], self.seed) for train in folds.training)
+            fitted = [Fold(steps, []) for steps in run(_models.fit_preparation, calls, n_jobs)]
+        results = run(fit_pair, self._tasks(data, folds, fitted), n_jobs)
+        for number, result in enumerate(results):
+            fitted[number // len(self.pairs)].models.append(result.model)
+        return fitted, self._in_row_order(results, data, folds)
 
 
 class Threshold(Route):
-    """Cross-fit a score for each pair, and recalibrate it on the pair's held-out rows."""
+    """Cross-fit a score for each pair, and recalibrate it on the pair's held-out rows.
 
-    def _held_out(self, X: Any, folds: Folds, n_jobs: int | None) -> Iterable[tuple[Mask, Floats]]:
-        self.folds, readings = self._fit_folds(X, folds, n_jobs)
+    Attributes
+    ----------
+    folds : list of Fold
+    forms : array of shape (folds, pairs, features + 1), or None
+        Each model's `linear_form`. With dozens of classes, one matrix product then stands for
+        thousands of calls, and a fold keeps at most one model, to check the input.
+    calibrations : list of Calibration
+        One for each pair.
+    """
+
+    folds: list[Fold]
+    forms: Floats | None
+    calibrations: list[Calibration]
+
+    def _held_out(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Iterator[HeldOut]:
+        """Fit the models, and return each pair's held-out scores."""
+        self.folds, held_out = self._cross_fit(_pairs.fit_scorer, data, folds, n_jobs)
         forms = [[_models.linear_form(model) for model in fold.models] for fold in self.folds]
         self.forms = None if forms[0][0] is None else np.array(forms)
-        for fold in self.folds if self.forms is not None else ():
-            fold.models = fold.models[:1] if folds.reference.any() else []
-        return readings
+        if self.forms is not None:
+            is_resample = not folds.reference.any()  # whose input the main fit has checked
+            for fold in self.folds:
+                fold.models = [] if is_resample else fold.models[:1]
+        return held_out
 
-    def _scores(self, X: Any, n_jobs: int | None) -> Floats:
+    def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
+        """The models' scores, ``(folds, pairs, n)``."""
         if self.forms is None:
             return _read(_models.score, self.folds, X, n_jobs)
-        # With dozens of classes, one matrix product stands for thousands of calls to the models.
         scores = []
         for fold, forms in zip(self.folds, self.forms, strict=True):
-            Z = _models.prepare(fold.preparation, X)
-            for model in fold.models[:1]:
-                _models.score(model, Z)  # raises the model's own error on bad input
-            scores.append(forms[:, :-1] @ np.asarray(Z, dtype=float).T + forms[:, -1:])
+            prepared = _models.prepare(fold.preparation, X)
+            if fold.models:
+                _models.score(fold.models[0], prepared)  # raises the model's own error on bad input
+            slopes = forms[:, :-1]
+            intercepts = forms[:, -1:]
+            scores.append(slopes @ np.asarray(prepared, dtype=float).T + intercepts)
         return np.array(scores)
 
-    def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
-        self.calibrations, log_ratios = [], []
-        for (rows, scores), pair in zip(self._held_out(X, folds, n_jobs), self.pairs, strict=True):
-            classes, weights = folds.classes[rows], folds.weights[rows]
-            own, second = np.isin(classes, pair), classes == pair[1]
-            self.calibrations.append(Calibration(scores[own], second[own], weights[own]))
-            log_ratios.append(self.calibrations[-1](scores[folds.reference[rows]]))
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+        held_out = self._held_out(data, folds, n_jobs)
+        self.calibrations = []
+        log_ratios = []
+        for (j, k), (rows, scores) in zip(self.pairs, held_out, strict=True):
+            classes = data.classes[rows]
+            own = np.isin(classes, (j, k))
+            calibration = Calibration(scores[own], classes[own] == k, data.weights[rows][own])
+            self.calibrations.append(calibration)
+            log_ratios.append(calibration(scores[folds.reference[rows]]))
         return np.array(log_ratios)
 
-    def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
-        scores = self._scores(X, n_jobs)
-        return np.stack([c(scores[:, p]) for p, c in enumerate(self.calibrations)], axis=1)
+    def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
+        by_pair = zip(self.calibrations, self._scores(X, n_jobs).swapaxes(0, 1), strict=True)
+        return np.stack([calibration(scores) for calibration, scores in by_pair], axis=1)
 
-    def variances(self, X: Any, n_jobs: int | None) -> Floats:
+    def variances(self, X: Rows, n_jobs: int | None) -> Floats:
         """Each pair's `Calibration.variance`, ``(pairs, n)``."""
-        scores = self._scores(X, n_jobs).mean(axis=0)
-        return np.array([c.variance(s) for c, s in zip(self.calibrations, scores, strict=True)])
+        by_pair = zip(self.calibrations, self._scores(X, n_jobs).mean(axis=0), strict=True)
+        return np.array([calibration.variance(scores) for calibration, scores in by_pair])
 
 
 class Switches(Threshold):
-    """A resample of `Refit`: its switch points are checked against held-out rows, like scores."""
+    """A resample of `Refit`: its switch points are recalibrated on held-out rows, like scores."""
 
-    def _held_out(self, X: Any, folds: Folds, n_jobs: int | None) -> Iterable[tuple[Mask, Floats]]:
-        self.folds, readings = self._fit_folds(X, folds, n_jobs, self.grid)
-        return readings
+    def _held_out(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Iterator[HeldOut]:
+        fit_family = partial(_pairs.fit_family, grid=self.grid)
+        self.folds, held_out = self._cross_fit(fit_family, data, folds, n_jobs)
+        return held_out
 
-    def _scores(self, X: Any, n_jobs: int | None) -> Floats:
-        return _bin_centres(_read(_says_second, self.folds, X, n_jobs), self.grid)
+    def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
+        return switch_points(_read(says_second, self.folds, X, n_jobs), self.grid)
 
 
 class Refit(Route):
-    """Fit each pair at each prevalence of the grid, and keep nothing but labels."""
+    """Fit each pair at each prevalence of the grid, and read nothing but labels.
 
-    def _labels(self, X: Any, n_jobs: int | None) -> Mask:
-        return _read(_says_second, self.whole, X, n_jobs)[0]
+    Attributes
+    ----------
+    whole : list of one Fold
+        The families that were fitted on all the rows. They give the ratios.
+    folds : list of Fold
+        The cross-fitted families, which serve prevalence estimates. ``cv=None`` leaves them out.
+    """
 
-    def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
-        n = len(folds.classes)
-        whole = folds._replace(training=np.ones((1, n), bool), held_out_by=np.full(n, -1))
-        self.whole, _ = self._fit_folds(X, whole, n_jobs, self.grid)
+    whole: list[Fold]
+    folds: list[Fold]
+
+    def _labels(self, X: Rows, n_jobs: int | None) -> Mask:
+        """``(pairs, n, G)``: whether each model names its pair's second class."""
+        return _read(says_second, self.whole, X, n_jobs)[0]
+
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+        fit_family = partial(_pairs.fit_family, grid=self.grid)
+        self.whole, _ = self._cross_fit(fit_family, data, Folds.whole(len(data)), n_jobs)
         if not folds.reference.any():
             return np.empty((len(self.pairs), 0))
-        self.folds, readings = self._fit_folds(X, folds, n_jobs, self.grid)
-        return np.array([values[folds.reference[rows]] for rows, values in readings])
+        self.folds, held_out = self._cross_fit(fit_family, data, folds, n_jobs)
+        return np.array([scores[folds.reference[rows]] for rows, scores in held_out])
 
-    def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
-        return _bin_centres(_read(_says_second, self.folds, X, n_jobs), self.grid)
+    def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
+        return switch_points(_read(says_second, self.folds, X, n_jobs), self.grid)
 
-    def log_ratios(self, X: Any, n_jobs: int | None) -> Floats:
-        return _bin_centres(self._labels(X, n_jobs), self.grid)
+    def log_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
+        return switch_points(self._labels(X, n_jobs), self.grid)
 
-    def ratios(self, X: Any, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
-        labels, (j, k) = self._labels(X, n_jobs), np.array(self.pairs, np.int16).T[:, :, None, None]
-        bounds = RatioBounds.from_labels(np.where(labels, k, j), self.grid)
-        return _bin_centres(labels, self.grid), bounds
+    def ratios(self, X: Rows, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
+        labels = self._labels(X, n_jobs)
+        first, second = np.array(self.pairs, np.int16).T[:, :, None, None]
+        bounds = RatioBounds.from_labels(np.where(labels, second, first), self.grid)
+        return switch_points(labels, self.grid), bounds
 
     def blank(self, seed: int) -> Route:
         return Switches(self.estimator, self.names, self.grid, seed)
@@ -233,40 +278,27 @@ class Refit(Route):
 class SavedScores(Threshold):
     """X is ``(n, pairs)``: a score for each pair that rises with its second class."""
 
-    def _held_out(self, X: Any, folds: Folds, n_jobs: int | None) -> Iterable[tuple[Mask, Floats]]:
-        rows = folds.held_out_by >= 0
-        return ((rows, scores[rows]) for scores in self._scores(X, None)[0])
+    def _held_out(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Iterator[HeldOut]:
+        rows = folds.held_out
+        return (HeldOut(rows, scores[rows]) for scores in self._scores(data.X, n_jobs)[0])
 
-    def _scores(self, X: Any, n_jobs: int | None) -> Floats:
+    def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
         return _inputs.pair_columns(X, self.names).T[None]
 
 
 class SavedLabels(Refit):
     """X is ``(n, pairs, G)``: the class that each pair's model named at each prevalence."""
 
-    def _labels(self, X: Any, n_jobs: int | None) -> Mask:
-        labels, shape = np.asarray(X), (len(self.pairs), len(self.grid))
-        if labels.shape[1:] != shape:
-            raise ValueError(
-                f"Saved labels must have shape (rows, pairs, len(grid)) = (rows, {shape[0]}, "
-                f"{shape[1]}), not {labels.shape}. If the pairs come first, use swapaxes(0, 1)"
-            )
-        first, second = np.array(self.names)[np.transpose(self.pairs)][:, :, None]
-        says_second = labels == second
-        for row, p, step in np.argwhere(~says_second & (labels != first))[:1]:
-            raise ValueError(
-                f"The saved labels of pair {p} must be {first.item(p)!r} or {second.item(p)!r}, as "
-                f"in y, but include {labels.item(row, p, step)!r}"
-            )
-        return says_second.swapaxes(0, 1)
+    def _labels(self, X: Rows, n_jobs: int | None) -> Mask:
+        return _inputs.saved_labels(X, self.names, len(self.grid))
 
-    def fit(self, X: Any, folds: Folds, n_jobs: int | None) -> Floats:
-        return self.fold_ratios(X, n_jobs)[0][:, folds.reference]
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+        return self.log_ratios(data.X, n_jobs)[:, folds.reference]
 
-    def fold_ratios(self, X: Any, n_jobs: int | None) -> Floats:
+    def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         return self.log_ratios(X, n_jobs)[None]
 
-    def shared(self, X: Any) -> Any:
+    def shared(self, X: Rows) -> Floats:
         return self.log_ratios(X, None).T
 
     def blank(self, seed: int) -> Route:

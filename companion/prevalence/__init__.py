@@ -4,10 +4,7 @@
 yourself if you have log densities, or log posteriors, from some other model.
 """
 
-from companion.prevalence._estimate import (
-    PrevalenceEstimate,
-    PrevalenceWarning,
-    estimate_prevalence,
-)
+from companion.prevalence._estimate import PrevalenceEstimate, estimate_prevalence
+from companion.prevalence._warnings import PrevalenceWarning
 
 __all__ = ["PrevalenceEstimate", "PrevalenceWarning", "estimate_prevalence"]

@@ -1,28 +1,21 @@
 """The estimate, its intervals and its warnings, put together."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, softmax
 
 from companion._shared.arrays import Floats, Mask, as_floats
-from companion.grid import pairs
 from companion.prevalence._groups import Sample, encode_groups, relative_weights
-from companion.prevalence._mixture import LEVEL, check_mixture
-from companion.prevalence._moments import Misfit, Region
+from companion.prevalence._mixture import check_mixture
+from companion.prevalence._moments import match_moments
+from companion.prevalence._region import Region
+from companion.prevalence._warnings import PrevalenceWarning, look_alikes, reasons_for_doubt
 
-_REFERENCE = "reference", "reference_groups", "reference_weights"
-_SEPARATED = 3.5  # standard errors; many, because cross-fitted scores depend on each other
-_WIDE = 0.5
-_FEW_ROWS = 10
-
-
-class PrevalenceWarning(UserWarning):
-    """A prevalence estimate should not be taken at face value."""
+_ENOUGH_POWER = 0.8  # the customary aim of a study's design
+_LEAST_LOG = -700  # below a row's largest; its exponential is still a normal float
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +36,21 @@ class PrevalenceEstimate:
     mixture_power : float
         The chance of that warning, were the new rows' counts off by 40% from the nearest mixture's
         (Cohen's w = 0.4). It is low if the new rows or the training rows are few.
+
+    Examples
+    --------
+    A perfect classifier, shown 80 new rows of one class and 20 of the other:
+
+    >>> import numpy as np
+    >>> from companion.prevalence import estimate_prevalence
+    >>> classes = np.repeat([0, 1], 1000)
+    >>> unseen = np.repeat([0, 1], [80, 20])
+    >>> log_densities = np.array([[0, -50], [-50, 0]])
+    >>> result = estimate_prevalence(log_densities[classes], classes, log_densities[unseen])
+    >>> result.estimate.round(2)
+    array([0.8, 0.2])
+    >>> result.interval[1].round(2)
+    array([0.13, 0.29])
     """
 
     estimate: Floats
@@ -54,59 +62,63 @@ class PrevalenceEstimate:
     @property
     def checkable(self) -> bool:
         """Whether `mixture_power` is 80% or more. If not, the lack of a warning means little."""
-        return self.mixture_power >= 0.8
+        return self.mixture_power >= _ENOUGH_POWER
 
 
-def _sample(
-    values: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None, *names: str
-) -> tuple[Sample, Mask]:
-    """The rows of positive weight, and which they are. `names` are those of the three arguments."""
-    logs, name = as_floats(values, names[0]), names[0]
-    if logs.ndim not in (2, 2 + (name == "new")) or logs.shape[-1] < 2 or not logs.size:
+def _by_fold(values: ArrayLike, name: str, ranks: tuple[int, ...]) -> Floats:
+    """Log densities as ``(folds, n, K)``, if their number of dimensions is one of `ranks`."""
+    logs = as_floats(values, name)
+    if logs.ndim not in ranks or logs.shape[-1] < 2 or logs.size == 0:
         raise ValueError(f"{name} must have shape (rows, K) with rows and K >= 2: {logs.shape}")
-    n_rows = logs.shape[-2]
-    relative = relative_weights(weights, n_rows, names[2])
-    logs, kept = logs.reshape(-1, *logs.shape[-2:])[:, relative > 0], relative > 0
-    top = logs.max(axis=-1, keepdims=True)
-    if not np.isfinite(top).all():
+    return logs if logs.ndim == 3 else logs[None]
+
+
+def _weighted_rows(logs: Floats, groups: np.ndarray, weights: Floats, name: str) -> Sample:
+    """The rows of positive weight, with each one's largest log density moved to 0."""
+    kept = weights > 0
+    logs = logs[:, kept]
+    largest = logs.max(axis=-1, keepdims=True)
+    if not np.isfinite(largest).all():
         raise ValueError(f"{name} contains NaN, +inf, or a row in which every density is zero")
-    codes = encode_groups(groups, n_rows, names[1])[kept]
-    return Sample(np.maximum(logs - top, -700), codes, relative[kept]), kept
+    return Sample(np.maximum(logs - largest, _LEAST_LOG), groups[kept], weights[kept])
 
 
-def _fit(classes: Sequence[Sample], new: Sample) -> tuple[Misfit, Floats, Floats]:
-    """The misfit, the estimate, and the effective number of training rows of each class."""
-    n_classes = len(classes)
-    estimate = working = np.full(n_classes, 1 / n_classes)
-    for _ in range(2):
-        *held_out, posteriors = (
-            softmax(part.logs + np.log(working), axis=2).mean(axis=0) for part in (*classes, new)
+def _read_new(new: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None) -> Sample:
+    logs = _by_fold(new, "new", ranks=(2, 3))
+    n_rows = logs.shape[1]
+    relative = relative_weights(weights, n_rows, "sample_weight")
+    return _weighted_rows(logs, encode_groups(groups, n_rows), relative, "new")
+
+
+def _read_reference(
+    reference: ArrayLike, classes: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None
+) -> list[Sample]:
+    """The labelled rows, class by class."""
+    logs = _by_fold(reference, "reference", ranks=(2,))
+    _, n_rows, n_classes = logs.shape
+    relative = relative_weights(weights, n_rows, "reference_weights")
+    group_codes = encode_groups(groups, n_rows, "reference_groups")
+    sample = _weighted_rows(logs, group_codes, relative, "reference")
+    codes = np.asarray(classes)
+    kept = relative > 0
+    if codes.shape != (n_rows,) or set(codes[kept].tolist()) != set(range(n_classes)):
+        raise ValueError(
+            f"classes must hold one of 0 to {n_classes - 1} for each of the {n_rows} rows of "
+            "reference, and every class at least once with a weight above 0"
         )
-        sizes = np.array([part.size(rows) for part, rows in zip(classes, held_out, strict=True)])
-        observed, new_size = new.shares @ posteriors, new.size(posteriors)
-        misfit = Misfit(held_out, sizes, observed, new_size, [part.shares for part in classes])
-        estimate = misfit.estimate((observed + estimate) / 2)
-        # Any posteriors give a valid estimate. Those that weigh each class by its part in the
-        # variance give the most precise one; the floor keeps their tails light.
-        working = estimate / new_size + estimate**2 / sizes
-        working = working / working.sum() + 0.2 / n_classes
-    return misfit, estimate, sizes
+    return [sample[codes[kept] == k] for k in range(n_classes)]
 
 
-def _listed(names: Sequence[Any], chosen: Iterable[Any]) -> str:
-    *most, last = (f'"{names[k]}"' for k in chosen)
-    return f"{', '.join(most)} and {last}" if most else last
-
-
-def _look_alikes(classes: Sequence[Sample], sizes: Floats) -> Mask:
-    """``(K, K)``: the pairs whose held-out rows a two-sample test does not tell apart."""
-    alike = np.zeros((len(sizes), len(sizes)), dtype=bool)
-    for j, k in pairs(len(sizes)):
-        first, second = (expit(classes[c].logs[0, :, k] - classes[c].logs[0, :, j]) for c in (j, k))
-        error = np.r_[first, second].std() * np.sqrt(1 / sizes[j] + 1 / sizes[k])
-        gap = classes[k].shares @ second - classes[j].shares @ first
-        alike[j, k] = alike[k, j] = gap <= _SEPARATED * error + 1e-12
-    return alike
+def _intervals(region: Region, alike: Mask) -> Floats:
+    """The region's intervals. Classes that look `alike` may divide their total in any way."""
+    interval = region.intervals()
+    for k in np.flatnonzero(alike.any(axis=1)):
+        together = alike[k].astype(float)
+        together[k] = 1
+        greatest_total = region.furthest(together) @ together
+        interval[k, 0] = 0
+        interval[k, 1] = min(max(greatest_total, interval[k, 1]), 1)
+    return interval
 
 
 def estimate_prevalence(
@@ -118,7 +130,7 @@ def estimate_prevalence(
     groups: ArrayLike | None = None,
     reference_weights: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
-    names: Sequence[Any] | None = None,
+    names: Sequence[object] | None = None,
 ) -> PrevalenceEstimate:
     r"""Estimate the shares of the classes among new rows, from a model's log densities.
 
@@ -160,64 +172,29 @@ def estimate_prevalence(
     >>> def log_densities(classes):
     ...     r = rng.normal(3.0 * classes)
     ...     return -np.square(r[:, None] - [0, 3]) / 2
-    >>> classes, unseen = np.repeat([0, 1], 300), np.repeat([0, 1], [800, 200])
+    ...
+    >>> classes = np.repeat([0, 1], 300)
+    >>> unseen = np.repeat([0, 1], [800, 200])
     >>> result = estimate_prevalence(log_densities(classes), classes, log_densities(unseen))
     >>> result.estimate.round(1), result.warnings
     (array([0.8, 0.2]), ())
     """
-    known, kept = _sample(reference, reference_groups, reference_weights, *_REFERENCE)
-    unknown, _ = _sample(new, groups, sample_weight, "new", "groups", "sample_weight")
-    n_classes, codes = known.logs.shape[2], np.asarray(classes)
-    if unknown.logs.shape[2] != n_classes:
-        raise ValueError(f"reference has {n_classes} classes, but new has {unknown.logs.shape[2]}")
-    if codes.shape != kept.shape or set(codes[kept].tolist()) != set(range(n_classes)):
-        raise ValueError(
-            f"classes must hold one of 0 to {n_classes - 1} for each of the {len(kept)} rows of "
-            "reference, and every class at least once with a weight above 0"
-        )
-    names = range(n_classes) if names is None else names
+    known = _read_reference(reference, classes, reference_groups, reference_weights)
+    unknown = _read_new(new, groups, sample_weight)
+    n_classes = len(known)
+    if unknown.n_classes != n_classes:
+        raise ValueError(f"reference has {n_classes} classes, but new has {unknown.n_classes}")
+    if names is None:
+        names = range(n_classes)
     if len(names) != n_classes:
         raise ValueError(f"names must name {n_classes} classes, not {len(names)}")
-    members = [known[codes[kept] == k] for k in range(n_classes)]
 
-    misfit, estimate, sizes = _fit(members, unknown)
-    region = Region(misfit, estimate)
-    interval = region.intervals()
-    p_value, power = check_mixture(members, unknown, estimate)
+    misfit, estimate = match_moments(known, unknown)
+    alike = look_alikes(known, misfit.sizes)
+    interval = _intervals(Region(misfit, estimate), alike)
+    mixture = check_mixture(known, unknown, estimate)
 
-    doubts = []
-    if p_value < LEVEL:
-        shown = f"p = {p_value:.1g}" if p_value >= 1e-6 else "p < 0.000001"
-        doubts.append(
-            f"The new data is not a mixture of the training classes ({shown}): something besides "
-            "the prevalence has changed, such as the population, the instrument or a new class. "
-            "The estimate, its intervals and the probabilities may all be wrong."
-        )
-    unexplained = np.ptp(interval, axis=1) > _WIDE
-    alike = _look_alikes(members, sizes)
-    for k in np.flatnonzero(alike.any(axis=1)):
-        together = alike[k] + np.eye(n_classes)[k]
-        interval[k] = 0, min(max(region.furthest(together) @ together, interval[k, 1]), 1)
-        unexplained[k] = False
-    confused = [_listed(names, [j, k]) for j, k in pairs(n_classes) if alike[j, k]]
-    if confused:
-        more = f"; {len(confused) - 3} more" if len(confused) > 3 else ""
-        doubts.append(
-            "The training data does not show that the model can tell some classes apart "
-            f"({'; '.join(confused[:3])}{more}), so their intervals allow any division of their "
-            "total share."
-        )
-    if unexplained.any():
-        doubts.append(
-            f"The data says little about the share of "
-            f"{_listed(names, np.flatnonzero(unexplained))}: the interval covers more than half of "
-            "the range. There are too few rows, or the classes overlap."
-        )
-    if (few := sizes.round(6) < _FEW_ROWS).any():
-        doubts.append(
-            f"There are fewer than {_FEW_ROWS} independent training rows of "
-            f"{_listed(names, np.flatnonzero(few))}, so the intervals are rough."
-        )
-    for doubt in doubts:
-        warnings.warn(doubt, PrevalenceWarning, stacklevel=2)
-    return PrevalenceEstimate(estimate, interval, p_value, tuple(doubts), power)
+    reasons = reasons_for_doubt(mixture.p_value, alike, interval, misfit.sizes, names)
+    for reason in reasons:
+        warnings.warn(reason, PrevalenceWarning, stacklevel=2)
+    return PrevalenceEstimate(estimate, interval, mixture.p_value, reasons, mixture.power)

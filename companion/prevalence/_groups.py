@@ -8,20 +8,31 @@ from numpy.typing import ArrayLike
 
 from companion._shared.arrays import Codes, Floats, Mask, as_floats
 
+_NO_VARIANCE = 1e-14  # what rounding leaves of the variance of equal values
+_ROUNDING = 1e-15  # added above and below a ratio of variances, to settle 0 / 0
+
+
+def _check_one_for_each_row(values: np.ndarray, n_rows: int, name: str) -> None:
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"{name} must have one entry for each of the {n_rows} rows, not shape {values.shape}"
+        )
+
+
+def _is_missing(value: object) -> bool:
+    # NaN and NaT differ from themselves, and pandas' NA gives neither True nor False.
+    return value is None or str(value != value) != "False"
+
 
 def encode_groups(groups: ArrayLike | None, n_rows: int, name: str = "groups") -> Codes:
     """Number the groups from 0. Without `groups`, each row is a group of its own."""
     if groups is None:
         return np.arange(n_rows)
     values = np.asarray(groups, dtype=object)
-    if values.shape != (n_rows,):
-        raise ValueError(
-            f"{name} must have one entry for each of the {n_rows} rows, not shape {values.shape}"
-        )
+    _check_one_for_each_row(values, n_rows, name)
     numbers: dict[object, int] = {}
     for row, value in enumerate(values):
-        # NaN and NaT differ from themselves, and pandas' NA will not say.
-        if value is None or str(value != value) != "False":
+        if _is_missing(value):
             raise ValueError(
                 f"{name} is missing at row {row}; give each such row a group of its own"
             )
@@ -29,46 +40,57 @@ def encode_groups(groups: ArrayLike | None, n_rows: int, name: str = "groups") -
     return np.array([numbers[value] for value in values], dtype=np.intp)
 
 
-def effective_size(values: Floats, groups: Codes | None, weights: Floats | None = None) -> float:
-    """How many independent rows would pin down the weighted mean of `values` ``(n, d)`` as well.
-
-    The answer lies between the sizes that hold when a group's rows are independent, and when they
-    are copies. Where no variation shows which is nearer, it is the latter.
-    """
-    shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
-    most = len(values) if weights is None else 1 / (shares @ shares)
-    if groups is None:
-        return float(most)
-    labels, members = np.unique(groups, return_inverse=True)
-    if len(labels) == len(values):
-        return float(most)
-    fewest = 1 / np.square(np.bincount(members, shares)).sum()
-    centred = values - shares @ values
-    spread = shares @ np.square(centred).sum(axis=1)
-    if len(labels) == 1 or spread < 1e-14:
-        return float(fewest)
-    variance = sum(np.square(np.bincount(members, shares * column)).sum() for column in centred.T)
-    variance *= len(labels) / (len(labels) - 1)
-    return float(max(spread / max(variance, spread / most), min(fewest, most)))
-
-
 def relative_weights(weights: ArrayLike | None, n_rows: int, name: str) -> Floats:
     """The weights over the largest of them. Without `weights`, all are 1."""
     values = np.ones(n_rows) if weights is None else as_floats(weights, name)
-    if values.shape != (n_rows,):
-        raise ValueError(
-            f"{name} must have one entry for each of the {n_rows} rows, not shape {values.shape}"
-        )
-    if len(bad := np.flatnonzero(~np.isfinite(values) | (values < 0))):
+    _check_one_for_each_row(values, n_rows, name)
+    bad = np.flatnonzero(~np.isfinite(values) | (values < 0))
+    if len(bad):
         raise ValueError(f"{name} must be finite and at least 0: row {bad[0]} has {values[bad[0]]}")
     if not values.any():
         raise ValueError(f"{name} is zero on every row")
     return values / values.max()
 
 
+def kish_size(shares: Floats) -> float:
+    """Kish's effective number of independent rows, whose weights `shares` sum to 1."""
+    return float(1 / (shares @ shares))
+
+
+def effective_size(values: Floats, groups: Codes | None, weights: Floats | None = None) -> float:
+    """How many independent rows would pin down the weighted mean of `values` ``(n, d)`` as well.
+
+    It is the variance of one row over the cluster-robust variance of the mean, each summed over
+    the columns. The answer is kept between the sizes that hold when a group's rows are independent,
+    and when they are copies. Where no variation shows which is nearer, it is the latter.
+    """
+    if weights is None:
+        shares = np.full(len(values), 1 / len(values))
+        if_independent = float(len(values))
+    else:
+        shares = weights / weights.sum()
+        if_independent = kish_size(shares)
+    if groups is None:
+        return if_independent
+    labels, members = np.unique(groups, return_inverse=True)
+    n_groups = len(labels)
+    if n_groups == len(values):
+        return if_independent
+    if_copies = kish_size(np.bincount(members, shares))
+
+    centred = values - shares @ values
+    row_variance = shares @ np.square(centred).sum(axis=1)
+    if n_groups == 1 or row_variance < _NO_VARIANCE:
+        return if_copies
+    group_totals = np.array([np.bincount(members, shares * column) for column in centred.T])
+    mean_variance = np.square(group_totals).sum() * n_groups / (n_groups - 1)
+    size = row_variance / max(mean_variance, row_variance / if_independent)
+    return float(max(size, min(if_copies, if_independent)))
+
+
 @dataclass(frozen=True)
 class Sample:
-    """Log densities ``(folds, n, K)`` of some rows, with their groups and weights."""
+    """Some rows: their log densities ``(folds, n, K)``, groups ``(n,)`` and weights ``(n,)``."""
 
     logs: Floats
     groups: Codes
@@ -78,14 +100,23 @@ class Sample:
         return type(self)(self.logs[:, rows], self.groups[rows], self.weights[rows])
 
     @property
+    def n_classes(self) -> int:
+        return self.logs.shape[2]
+
+    @property
     def shares(self) -> Floats:
+        """The weights, scaled to sum to 1."""
         return self.weights / self.weights.sum()
 
     def size(self, values: Floats) -> float:
-        """The `effective_size` of these rows for the mean of `values`.
+        """The `effective_size` of these rows for the mean of `values` ``(n, d)``.
 
-        It is smaller still where heavy rows stray furthest, as when a survey undersamples a class.
+        It is smaller still if in some column the heavy rows lie furthest from the mean, as when a
+        survey undersamples a class.
         """
-        shares, squares = self.shares, np.square(values - self.shares @ values)
-        straying = (shares**2 @ squares + 1e-15) / (shares @ squares + 1e-15 / (shares @ shares))
-        return min(effective_size(values, self.groups, self.weights), 1 / straying.max())
+        shares = self.shares
+        squares = np.square(values - shares @ values)
+        row_variances = shares @ squares + _ROUNDING * kish_size(shares)
+        mean_variances = shares**2 @ squares + _ROUNDING
+        worst_column = (row_variances / mean_variances).min()
+        return min(effective_size(values, self.groups, self.weights), worst_column)
