@@ -1,108 +1,150 @@
-"""A rule's file: facts as JSON beside a fitted model, and never a pickle."""
+"""A rule's file: its facts as JSON and its model as plain arrays, with checksums and no pickle.
 
-import io
+`version2` describes the file, and `version1` reads the earlier format.
+"""
+
 import json
-import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from companion._shared.arrays import Floats
+from companion._shared.environment import versions
 from companion._shared.files import atomic_path
-from companion.audit.transforms import Transform
+from companion.audit.storage import archive, conversion, own_models, version2
+from companion.audit.storage.facts import Facts
+from companion.audit.storage.version1 import Version1
+from companion.audit.storage.version2 import Version2
 from companion.estimator import SwitchingClassifier
 
-__all__ = ["Facts", "StoredRule", "check_storable", "pack", "read", "write"]
+__all__ = ["Facts", "StoredRule", "check_storable", "checksum", "kept_as", "pack", "read", "write"]
 
-FORMAT_VERSION = 1
-#: What a rule holds besides its model, as JSON data.
-Facts = dict[str, Any]
-
-# Besides the types that skops trusts. A rule never adds to this list, and no release shortens it.
-_TRUSTED = """
-    companion.estimator._classifier.SwitchingClassifier
-    companion.estimator._calibration.Calibration companion.estimator._resampling.SamplingError
-    companion.estimator._routes.Fold companion.estimator._routes.Threshold
-    companion.estimator._trained.ClassScores companion.estimator._calibration.JointCalibration
-    companion.estimator._routes.Refit companion.estimator._routes.Switches numpy.dtype
-    sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor sklearn.tree._tree.Tree
-""".split()  # noqa: SIM905
+FORMAT_VERSION = 2
+_DIGITS_IN_NAME = 12  # of a kept rule's checksum: as many as a report shows
+# What reading JSON raises when an entry is missing, or is not of the kind that was written.
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
 class StoredRule:
-    """What a rule's file holds."""
+    """What a rule's file holds.
+
+    Attributes
+    ----------
+    facts : everything but the model, as it was given to `pack`
+    model : the fitted classifier, which can predict and cannot be fitted again
+    format_version : 1 or 2
+    checksum : 64 hexadecimal digits. For version 1, which has none, the SHA-256 of the file
+    versions : of the libraries that made it, as far as the file tells
+    """
 
     facts: Facts
     model: SwitchingClassifier
     format_version: int
-    checksum: str | None
+    checksum: str
     versions: dict[str, str]
 
 
 def check_storable(estimator: Any) -> None:
-    """Refuse a classifier that no rule could hold, before any work is done."""
-    _dump(estimator)
+    """Raise `ValueError`, before any work is done, for a classifier that no rule could hold."""
+    if not conversion.has_plain_form(estimator):
+        own_models.dump(estimator)
 
 
 def pack(facts: Facts, model: SwitchingClassifier) -> bytes:
-    """The content of a rule's file."""
-    probe = _probe(facts, model).tolist()
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("rule.json", json.dumps({"format_version": 1, **facts, "probe": probe}))
-        archive.writestr("model.skops", _dump(model))
-    return content.getvalue()
-
-
-def write(path: Path, content: bytes) -> Path | None:
-    """Put a packed rule at `path`. Return where a different rule that was there is kept."""
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(content)
-    return None
-
-
-def read(path: Path) -> StoredRule:
-    """Open a rule, and refuse it unless it is whole and still gives the answers it gave."""
-    import skops.io
-
-    content = path.read_bytes()
+    """The content of a rule's file, once it has been opened again and answers like `model`."""
+    content = archive.zip_with_checksums(version2.make_members(facts, model))
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            facts = json.loads(archive.read("rule.json"))
-            version = int(facts.pop("format_version"))
-            if version <= FORMAT_VERSION:
-                probe = facts.pop("probe")
-                model = skops.io.loads(archive.read("model.skops"), trusted=_TRUSTED)
-                if not np.allclose(_probe(facts, model), probe, rtol=1e-6, atol=1e-6):
-                    raise ValueError("with the versions installed here it gives other answers")
-                return StoredRule(facts, model, version, None, {})
-    except Exception as error:  # A damaged archive can raise almost anything.
-        raise ValueError(f"{path} is damaged, or is no rule that can be used: {error}") from error
-    raise ValueError(f"{path} is from a later version of companion (format {version}). Upgrade.")
-
-
-def _dump(model: Any) -> bytes:
-    import skops.io
-
-    content = skops.io.dumps(model)
-    foreign = [name for name in skops.io.get_untrusted_types(data=content) if name not in _TRUSTED]
-    if foreign:
-        raise ValueError(
-            f"--save cannot store this --model: no rule may hold {', '.join(foreign)}."
-        )
+        Version2(archive.unzip(content)).build_model()
+    except _MALFORMED as error:
+        installed = _spell(versions(*version2.LIBRARIES))
+        raise ValueError(f"--save cannot store this rule with {installed}: {error}.") from error
     return content
 
 
-def _probe(facts: Facts, model: SwitchingClassifier) -> Floats:
-    """The log probabilities of a row of medians, which another version must reproduce."""
-    fitted = facts["fitted"]
-    steps = [Transform(**step) for step in fitted["transforms"]]
-    row = [step(np.array([step.fill]))[0] for step in steps]
-    by_name = np.argsort(fitted["classes"])
-    prevalence = np.array(facts["prevalence"])[by_name]
-    found = model.predict_proba(pd.DataFrame([row], columns=fitted["inputs"]), prevalence)
-    return np.log(found[0, by_name.argsort()] + 1e-300)
+def checksum(content: bytes) -> str:
+    """The checksum that `read` would give for a file with this content."""
+    with suppress(ValueError):
+        members = archive.unzip(content)
+        archive.verify(members)
+        return version2.checksum(members)
+    return archive.sha256(content)
+
+
+def kept_as(path: Path, content: bytes) -> Path | None:
+    """Where `write` would keep the file that is at `path`; None if there is none, or the same."""
+    if not path.exists():
+        return None
+    earlier = checksum(path.read_bytes())
+    if earlier == checksum(content):
+        return None
+    return path.with_name(f"{path.stem}.{earlier[:_DIGITS_IN_NAME]}{path.suffix}")
+
+
+def write(path: Path, content: bytes) -> Path | None:
+    """Put a packed rule at `path`. Return where a different file that was there is kept."""
+    kept = kept_as(path, content)
+    if kept:
+        with atomic_path(kept) as temporary:
+            temporary.write_bytes(path.read_bytes())
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(content)
+    return kept
+
+
+def read(path: Path) -> StoredRule:
+    """Open a rule, or raise `ValueError` with the reason why it must not be used."""
+    content = path.read_bytes()
+    try:
+        members = archive.unzip(content)
+        version = _format_version(members)
+        if version <= FORMAT_VERSION:
+            file = Version1(content, members) if version == 1 else Version2(members)
+    except _MALFORMED as error:
+        raise ValueError(_damage(path, error)) from error
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} is from a later version of companion: its format is {version}, and companion "
+            f"{versions()['companion']} reads formats up to {FORMAT_VERSION}. Upgrade companion."
+        )
+    try:
+        model = file.build_model()
+    except Exception as error:  # Another version of scikit-learn can raise anything.
+        raise ValueError(_failure(path, file, error)) from error
+    return StoredRule(file.facts, model, version, file.checksum, file.versions)
+
+
+def _format_version(members: archive.Members) -> int:
+    version = json.loads(members["rule.json"])["format_version"]
+    if type(version) is not int or version < 1:
+        raise ValueError(f"no format has the version {version!r}")
+    return version
+
+
+def _cause(error: Exception) -> str:
+    return f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+
+
+def _damage(path: Path, error: Exception) -> str:
+    return (
+        f"{path} is damaged, was edited, or is no rule: {_cause(error)}. "
+        "Use an untouched copy, or repeat the audit with --save."
+    )
+
+
+def _failure(path: Path, file: Version1 | Version2, error: Exception) -> str:
+    """Why a model could not be built: other versions if they can be the cause, and else damage."""
+    installed = versions(*file.versions)
+    changed = [name for name, version in file.versions.items() if installed.get(name) != version]
+    if not (changed and file.depends_on_versions):
+        return _damage(path, error)
+    then = _spell({name: file.versions[name] for name in changed})
+    now = _spell({name: installed.get(name, "(none)") for name in changed})
+    return (
+        f"{path} was made with {then}, and cannot be used with {now}: {_cause(error)}. "
+        "Install the versions that made it, or repeat the audit with --save."
+    )
+
+
+def _spell(found: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in found.items())
