@@ -3,117 +3,233 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from companion.audit.reading import limits
+from companion._shared.arrays import Codes, Mask
+from companion.audit.reading import limits, vocabulary
+from companion.audit.reading.cells import Cells
 from companion.audit.reading.options import Options
-from companion.audit.reading.table import Table, suggest
-from companion.audit.reading.words import VOCABULARY, level_key, listing, quote, refusal, say
+from companion.audit.reading.table import Table
+from companion.audit.reading.words import (
+    as_typed,
+    count,
+    level_key,
+    listing,
+    name_rows,
+    quote,
+    suggest,
+)
+
+#: Such a label stays a class, since it may be one, and gets a note.
+DOUBTFUL_LABELS = vocabulary.UNKNOWN | {"null", "?", "unknown"}
 
 
 class Levels(NamedTuple):
-    """The distinct names of a column, in natural order, and each row's index (-1 if empty)."""
+    """The distinct names of a column.
+
+    Attributes
+    ----------
+    names
+        In natural order, so that 2 comes before 10.
+    codes
+        Each row's index in `names`, or -1 if its cell is empty, ``(rows,)``.
+    merged
+        The other spellings of each name that has some.
+    """
 
     names: list[str]
-    codes: np.ndarray
-    merged: dict[str, list[str]]  # the other spellings of a name
+    codes: Codes
+    merged: dict[str, list[str]]
 
-    def among(self, names: Iterable[str]) -> np.ndarray:
-        """Return each row's index in `names`, or -1."""
+    def among(self, names: Iterable[str]) -> Codes:
+        """Return each row's index in other `names`, or -1."""
         index = {level_key(name): i for i, name in enumerate(names)}
-        return np.array([index.get(level_key(name), -1) for name in [*self.names, ""]])[self.codes]
+        # The code -1 picks the last entry, which stands for the empty cell.
+        recoded = [index.get(level_key(name), -1) for name in [*self.names, ""]]
+        return np.array(recoded)[self.codes]
 
-    def meant(self, request: str, option: str, strict: bool) -> list[str]:
+    def rows_with(self, names: Iterable[str]) -> Mask:
+        """Mark the rows that have one of `names`."""
+        return self.among(names) >= 0
+
+    def meant(self, request: str, option: str, *, strict: bool) -> list[str]:
         """Split a list, unless the whole is a name. If `strict`, refuse names that no row has."""
         known = {"", *map(level_key, self.names)}
         names = [request] if level_key(request) in known else request.split(",")
-        if strict and (absent := [name for name in names if level_key(name) not in known]):
-            raise refusal("no_value", absent=absent, option=option, names=self.names)
+        absent = [name for name in names if level_key(name) not in known]
+        if strict and absent:
+            raise ValueError(
+                f"no row has {listing(absent)} ({option}), only {listing(self.names)}."
+            )
         return [name.strip() for name in names]
 
 
-def read_levels(cells: np.ndarray, missing: Iterable[str] = ()) -> Levels:
-    """Merge spellings that differ only in case, spaces or a final .0, under the commonest."""
+def read_levels(cells: Cells, missing: Iterable[str] = ()) -> Levels:
+    """Merge spellings that differ only in case, spaces or a final .0, under the commonest.
+
+    The texts of `missing` count as empty cells.
+
+    >>> read_levels(np.array(["pos", "neg", "POS", "", "pos"]))
+    Levels(names=['neg', 'pos'], codes=array([ 1,  0,  1, -1,  1]), merged={'pos': ['POS']})
+    """
     texts = cells.tolist()
     spellings = defaultdict(list)
     for text, _ in Counter(texts).most_common():
         spellings[level_key(text)].append(text)
     for key in ("", *map(level_key, missing)):
         spellings.pop(key, None)
-    keys = sorted(spellings, key=lambda key: (re.sub(r"\d+", lambda m: m[0].zfill(20), key), key))
-    ordered = [sorted(spellings[key], key=lambda text: not text.isdecimal()) for key in keys]
-    index = {text: i for i, same in enumerate(ordered) for text in same}
-    names = [unicodedata.normalize("NFC", same[0]) for same in ordered]
-    codes = np.array([index.get(text, -1) for text in texts], dtype=int)
-    return Levels(names, codes, {same[0]: same[1:] for same in ordered if len(same) > 1})
+
+    names: list[str] = []
+    code_of = {}
+    merged = {}
+    for key in sorted(spellings, key=_natural_order):
+        # "1" is preferred to "1.0", however common that is.
+        preferred, *others = sorted(spellings[key], key=lambda text: not text.isdecimal())
+        code_of.update(dict.fromkeys(spellings[key], len(names)))
+        names.append(unicodedata.normalize("NFC", preferred))
+        if others:
+            merged[preferred] = others
+    codes = np.array([code_of.get(text, -1) for text in texts], dtype=np.intp)
+    return Levels(names, codes, merged)
 
 
-def filter_rows(table: Table, conditions: Iterable[str], strict: bool) -> None:
-    """Keep the rows that meet every --where."""
+def _natural_order(key: str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), key), key
+
+
+def filter_rows(table: Table, conditions: Sequence[str]) -> None:
+    """Keep the rows that meet all `conditions` of --where. A value that no row has is a slip."""
     kept = np.ones(len(table.rows), dtype=bool)
-    for column, _, values in (condition.partition("=") for condition in conditions):
+    for condition in conditions:
+        column, _, values = condition.partition("=")
         name = table.find(column.rstrip("! "), "--where")
         levels = read_levels(table.columns[name])
-        names = levels.meant(values.removeprefix("="), f"--where {name}", strict)
-        kept &= (levels.among(names) >= 0) != column.endswith("!")
+        wanted = levels.meant(values.removeprefix("="), f"--where {name}", strict=True)
+        has_value = levels.rows_with(wanted)
+        kept &= ~has_value if column.endswith("!") else has_value
     if not kept.any():
         raise ValueError(f"no row meets --where {listing(conditions)}.")
     table.drop(~kept, "by --where")
 
 
-def merge_labels(table: Table, column: str, merges: Iterable[str], strict: bool) -> None:
-    """Carry out --merge in `column`."""
-    cells, levels = table.columns[column], read_levels(table.columns[column])
+def merge_labels(table: Table, column: str, merges: Iterable[str], *, strict: bool) -> None:
+    """Carry out the `merges` of --merge. If `strict`, refuse a label that no row has."""
+    cells = table.columns[column]
+    levels = read_levels(cells)
     done = np.zeros(len(cells), dtype=bool)
-    for new, _, request in (map(str.strip, item.partition("=")) for item in merges):
-        old = levels.meant(request, "--merge", strict)
-        if (done & (rows := levels.among(old) >= 0) & (cells != new)).any():
-            raise refusal("merged_twice", old=old)
-        cells[rows], done = new, done | rows
-        table.notes += [say("merged", old=old, new=new)] if rows.any() else []
+    for merge in merges:
+        new, request = (side.strip() for side in merge.split("=", 1))
+        old = levels.meant(request, "--merge", strict=strict)
+        rows = levels.rows_with(old)
+        if (done & rows & (cells != new)).any():
+            raise ValueError(f"--merge sends one of {listing(old)} to two classes.")
+        cells[rows] = new
+        done |= rows
+        if rows.any():
+            table.notes.append(_merged(old, new))
 
 
-def read_labels(table: Table, column: str, options: Options, whole: bool) -> Levels:
-    """Keep the labelled rows that the options ask for. Only the `whole` file shows all labels."""
-    merge_labels(table, column, options.merge, whole)
+def _merged(old: list[str], new: str) -> str:
+    return f"Merged {listing(old)} into the label {quote(new)}."
+
+
+def read_labels(table: Table, column: str, options: Options, *, whole: bool = True) -> Levels:
+    """Keep the labelled rows that `options` ask for, and return their classes.
+
+    Unless the `table` is `whole`, a label that it lacks may yet come, and is no error.
+    """
+    merge_labels(table, column, options.merge, strict=whole)
     levels = read_levels(table.columns[column])
-    dropped = [name for r in options.drop_label for name in levels.meant(r, "--drop-label", whole)]
-    filter_rows(table, options.where, strict=True)
+    dropped = []
+    for request in options.drop_label:
+        dropped += levels.meant(request, "--drop-label", strict=whole)
+
+    filter_rows(table, options.where)
     table.drop(table.columns[column] == "", "without a label")
-    for names, option in [(dropped, "--drop-label"), (options.missing, "--missing")]:
-        table.drop(read_levels(table.columns[column]).among(names) >= 0, f"by {option}")
+    table.drop(read_levels(table.columns[column]).rows_with(dropped), "by --drop-label")
+    table.drop(read_levels(table.columns[column]).rows_with(options.missing), "by --missing")
+
     levels = read_levels(table.columns[column])
-    if len(levels.names) > limits.MAX_CLASSES:
-        raise refusal("many_classes", name=column, limit=limits.MAX_CLASSES, found=levels.names)
-    if whole and len(levels.names) < 2:
-        raise refusal("one_class" if levels.names else "no_class", name=column, found=levels.names)
-    table.notes += [say("merged", old=old, new=new) for new, old in levels.merged.items()]
-    unknown = {*VOCABULARY["unknown"], "null", "?", "unknown"}
-    table.notes += [say("unknown_label", name=n) for n in levels.names if level_key(n) in unknown]
+    _check_class_count(column, levels.names, whole)
+    table.notes += [_merged(old, new) for new, old in levels.merged.items()]
+    for name in levels.names:
+        if level_key(name) in DOUBTFUL_LABELS:
+            table.notes.append(
+                f"The label {quote(name)} counts as a class. If it means that the class is not "
+                f"known, give {as_typed('--drop-label', name)}."
+            )
     return levels
 
 
-def read_groups(table: Table, column: str) -> np.ndarray:
-    """Number the groups. A row without one is a group by itself."""
-    names, codes, _ = read_levels(table.columns[column], VOCABULARY["unknown"])
-    if not names:
+def _check_class_count(column: str, names: list[str], whole: bool) -> None:
+    if len(names) > limits.MAX_CLASSES:
+        raise ValueError(
+            f"column {quote(column)} has more than the limit of {limits.MAX_CLASSES} classes "
+            f"({listing(names, 4)}). It looks like a measurement or an identifier; "
+            "--label should name the column with each row's true class."
+        )
+    if whole and not names:
+        raise ValueError(f"column {quote(column)} (--label) is empty.")
+    if whole and len(names) == 1:
+        raise ValueError(
+            f"column {quote(column)} holds only the class {listing(names)}; "
+            "an audit needs two or more."
+        )
+
+
+def read_new_labels(table: Table, column: str, classes: Sequence[str], options: Options) -> Codes:
+    """Return each row's index in the audited `classes`, or -1. No row is left out."""
+    merge_labels(table, column, options.merge, strict=False)
+    levels = read_levels(table.columns[column], options.missing)
+    y = levels.among(classes)
+    foreign = (y < 0) & (levels.codes >= 0)
+    if foreign.any():
+        table.notes.append(
+            f"The labels of {name_rows(table.rows[foreign])} are not classes of the audited file. "
+            "These rows were classified all the same."
+        )
+    return y
+
+
+def read_groups(table: Table, column: str) -> Codes:
+    """Number the groups of `column`. A row without one is a group by itself."""
+    levels = read_levels(table.columns[column], vocabulary.UNKNOWN)
+    if not levels.names:
         raise ValueError(f"column {quote(column)} (--group) is empty.")
-    if (alone := codes < 0).any():
-        codes[alone] = len(names) + np.arange(alone.sum())
-        table.notes.append(say("no_group", rows=table.rows[alone]))
-    return codes
+    groups = levels.codes
+    alone = groups < 0
+    if alone.any():
+        groups[alone] = len(levels.names) + np.arange(alone.sum())
+        table.notes.append(
+            f"No group is given in {name_rows(table.rows[alone])}; each counts as its own group."
+        )
+    return groups
 
 
-def check_classes(rows: np.ndarray, names: list[str], y: np.ndarray, units: np.ndarray) -> None:
-    """Refuse classes that are too small to be tested out of sample."""
-    sizes, least = np.bincount(y, minlength=len(names)), limits.MIN_CLASS_SIZE
+def check_classes(rows: Codes, classes: list[str], y: Codes, units: Codes) -> None:
+    """Refuse a class that is too small to be tested out of sample.
+
+    `rows`, `y` and `units` hold each row's number, its index in `classes`, and its group.
+    """
+    least = limits.MIN_CLASS_SIZE
+    sizes = np.bincount(y, minlength=len(classes))
+    large = [name for name, size in zip(classes, sizes, strict=True) if size >= least]
     for j in np.argsort(sizes, kind="stable"):
-        gaps = {"name": names[j], "least": least, "rows": rows[y == j]}
+        name = classes[j]
         if sizes[j] < least:
-            hint = suggest(names[j], np.array(names)[sizes >= least].tolist())
-            raise refusal("rare_class", count=sizes[j], hint=hint, **gaps)
-        if (found := len(np.unique(units[y == j]))) < least:
-            raise refusal("few_groups", count=found, **gaps)
+            which = f" ({name_rows(rows[y == j])})" if sizes[j] else ""
+            raise ValueError(
+                f"the class {quote(name)} has {count(sizes[j], 'usable row')}{which}, and each "
+                f"class needs {least}.{suggest(name, large)} Correct it, join it to another with "
+                f"--merge, or leave it out with {as_typed('--drop-label', name)}."
+            )
+        groups = len(np.unique(units[y == j]))
+        if groups < least:
+            raise ValueError(
+                f"the class {quote(name)} occurs in only {count(groups, 'group')}, and each class "
+                f"needs {least} so that whole groups can be held out. --group should name the "
+                "donor or subject, not something as broad as the class."
+            )

@@ -1,147 +1,180 @@
 """Read columns of numbers as people and instruments write them."""
 
-import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections import Counter
 from contextlib import suppress
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from companion._shared.arrays import Floats
 from companion.audit.reading import limits
-from companion.audit.reading.options import Options
+from companion.audit.reading.cells import (
+    Cells,
+    Marks,
+    Number,
+    parse_number,
+    parse_titre,
+    spread_sample,
+)
+from companion.audit.reading.decimals import Decimals, certain_marks
+from companion.audit.reading.readings import Readings, unreadable
 from companion.audit.reading.table import Table
-from companion.audit.reading.words import PATTERNS, VOCABULARY, quote, say, spelling_key
+from companion.audit.reading.units import unit_key
+from companion.audit.reading.words import quote
+
+#: A column is judged by this many cells, spread down it.
+SAMPLE_CELLS = 300
+#: A sample with no more distinct texts than this is too thin: the column is nearly empty, or coded.
+THIN_SAMPLE = 20
+MOST_JUDGED_TEXTS = 1000
+#: More endings than this make a code, like the wells 1A to 12H, and not numbers with a unit.
+MOST_UNITS = 3
 
 
-class _Reading(NamedTuple):
-    values: dict[str, float]  # under each decimal mark that makes sense of the cell
-    censored: bool
-    unit: str
+def distinct_texts(cells: Cells, marks: Marks) -> list[str]:
+    """Return enough of a column's distinct texts to judge its kind, without the `marks`."""
+    texts = [text for text in spread_sample(cells, SAMPLE_CELLS) if marks.meaning(text) is None]
+    if len(texts) <= THIN_SAMPLE:
+        texts = [text for text in spread_sample(cells, len(cells)) if marks.meaning(text) is None]
+    return texts[:MOST_JUDGED_TEXTS]
 
 
-def _read(cell: str) -> _Reading | None:
-    plain = unicodedata.normalize("NFKC", cell).translate(str.maketrans("−–’", "--'"))
-    match, values = PATTERNS["measurement"].fullmatch(plain[:61]), {}
-    if not match or len(plain) > 60 or re.search(r"\d[²³¹⁰-⁹¼-¾]", cell):  # NFKC makes 10³ 103.
-        return None
-    for mark in ".,":
-        if PATTERNS[mark].fullmatch(match["digits"]):
-            digits = re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".")
-            values[mark] = float(match["sign"] + digits + (match["power"] or ""))
-    return _Reading(values, bool(match["limit"]), match["unit"] or "") if values else None
+def are_numbers(texts: list[str]) -> bool:
+    """Say whether numbers are the rule among distinct `texts`, so that anything else is a slip.
+
+    >>> are_numbers(["0.4", "<0.1", "ND"]), are_numbers(["1A", "1B", "1C", "1D"])
+    (True, False)
+    """
+    units = Counter(unit_key(number.unit) for number in map(parse_number, texts) if number)
+    numbers = units.total() if len(units) <= MOST_UNITS else units[""]
+    return numbers > 0 and 2 * numbers >= len(texts)
 
 
-def _sample(cells: np.ndarray, size: int = 300) -> list[str]:
-    """Return the distinct values among filled cells spread evenly down the column."""
-    filled = np.flatnonzero(cells != "")
-    return list(dict.fromkeys(cells[filled[:: max(1, len(filled) // size)]].tolist()))
+def read_numbers(table: Table, name: str, marks: Marks, decimals: Decimals) -> Readings:
+    """Read the column `name`, or refuse the first cell that is neither a number nor a mark."""
+    cells = table.columns[name]
+    sample = spread_sample(cells, SAMPLE_CELLS)
+    in_column = certain_marks(map(parse_number, sample))
+
+    # Bare numbers go at NumPy's speed, and only the odd cells through Python.
+    values = _bare_numbers(cells, _safe_mark(decimals, in_column, sample))
+    odd = np.flatnonzero(np.isnan(values) & (cells != ""))
+    texts = cells[odd].tolist()
+    meanings = {text: marks.meaning(text) for text in dict.fromkeys(texts)}
+    numbers = _parse_all(table, name, [text for text in meanings if meanings[text] is None])
+    unit = _common_unit(table, name, numbers, Counter(texts), values)
+
+    in_column |= certain_marks(numbers.values())
+    settled = {sign: decimals.settle(sign, in_column, sample) for sign in ".,"}
+    beyond = np.zeros(len(cells), dtype=np.int8)
+    thousands = np.zeros(len(cells), dtype=bool)
+    for i, text in zip(odd, texts, strict=True):
+        if text not in numbers:
+            beyond[i] = meanings[text]
+            continue
+        number = numbers[text]
+        low, high = _alternatives(number)
+        mark = settled["." if "." in text else ","]
+        if mark is None and low != high:
+            problem = f"could be {low:g} or {high:g}. Give --decimal point or --decimal comma."
+            raise table.cell_error(name, i, problem)
+        values[i] = number.values.get(mark or "", low)
+        beyond[i] = number.side
+        thousands[i] = values[i] != low
+
+    for code, meaning in marks.codes.items():
+        coded = (values == code) & (beyond == 0)
+        values[coded] = np.nan
+        beyond[coded] = meaning
+    huge = np.abs(values) > limits.MAX_MAGNITUDE
+    if huge.any():
+        raise table.cell_error(name, huge.argmax(), f"is beyond ±{limits.MAX_MAGNITUDE:g}.")
+
+    has_number = ~np.isnan(values)
+    remarks = {
+        "beyond a detection limit, taken as the limit itself": has_number & (beyond != 0),
+        "read with a thousands mark": thousands,
+        "with a unit, which was taken off": has_number & bool(unit),
+    }
+    if len(in_column) > 1 and table.separator:
+        commas = np.strings.find(cells, ",") >= 0
+        remarks["with commas, in a column that has both decimal marks"] = commas
+    return Readings(values, beyond, unit or table.units.get(name, ""), remarks)
 
 
-def _marks(readings: Iterable[_Reading | None]) -> set[str]:
-    """Return the decimal marks that some cell leaves in no doubt."""
-    return {mark for r in readings if r and len(r.values) == 1 for mark in r.values}
+def _safe_mark(decimals: Decimals, in_column: set[str], sample: list[str]) -> str:
+    """Return a sign that is a decimal mark wherever the column has it, or ``""``."""
+    for sign in ".,":
+        if decimals.settle(sign, in_column, sample) == sign:
+            return sign
+    return ""
 
 
-class NumberReader:
-    """Reads the columns of one table, which share a convention for decimals."""
+def _bare_numbers(cells: Cells, mark: str) -> Floats:
+    """Read the cells that hold only digits, signs, an exponent and `mark`. The others are NaN."""
+    values = np.full(len(cells), np.nan)
+    bare = np.strings.lstrip(cells, "0123456789eE+-" + mark) == ""
+    bare &= np.strings.lstrip(cells, "eE+-.,") != ""
+    texts = cells[bare]
+    if mark == ",":
+        texts = np.strings.replace(texts, ",", ".")
+    with suppress(ValueError):  # A cell such as 1-2 sends the whole column the slow way.
+        values[bare] = texts.astype(float)
+    return values
 
-    def __init__(self, table: Table, options: Options, habit: str | None = None) -> None:
-        self.table = table
-        self.decimal = {None: None, "point": ".", "comma": ","}[options.decimal]
-        self.habit = habit  # the audited file's decimal mark, for a new file that shows none
-        self.declared_missing = options.missing
-        self.missing = {*VOCABULARY["missing"], *map(spelling_key, options.missing)}
-        codes = (r for r in map(_read, options.missing) if r and not r.censored and not r.unit)
-        self.missing_codes = [next(iter(code.values.values())) for code in codes]
-        self.events: dict[str, dict[str, np.ndarray]] = defaultdict(dict)  # what, column, cells
-        columns = list(table.columns.values())[:100]
-        self.marks = _marks(_read(cell) for cells in columns for cell in _sample(cells, 50))
 
-    def is_numeric(self, name: str) -> bool:
-        """Say whether numbers are the rule in a column, so that anything else is a slip."""
-        cells = self.table.columns[name]
-        for size in (300, len(cells)):  # A sample settles all but nearly empty or coded columns.
-            distinct = [c for c in _sample(cells, size) if spelling_key(c) not in self.missing]
-            if len(distinct) > 20:
-                break
-        units = Counter(r.unit for r in map(_read, distinct[:1000]) if r)
-        # Many different endings make a code, like the wells 1A to 12H.
-        numbers = sum(units.values()) if len(units) <= 3 else units[""]
-        return numbers > 0 and 2 * numbers >= len(distinct[:1000])
+def _parse_all(table: Table, name: str, texts: list[str]) -> dict[str, Number]:
+    """Parse each of a column's `texts`, or refuse those that are no numbers."""
+    numbers = {}
+    strange = []
+    for text in texts:
+        number = parse_number(text)
+        if number:
+            numbers[text] = number
+        else:
+            strange.append(text)
+    if strange and parse_titre(strange[0]):
+        index = np.argmax(table.columns[name] == strange[0])
+        raise table.cell_error(
+            name,
+            index,
+            "is a titre, in a column of plain numbers. Write all of the column in one way, "
+            "as the audited file does. A spreadsheet turns some titres into fractions, unless the "
+            "column is formatted as text.",
+        )
+    if strange:
+        raise unreadable(table, name, strange, "a number")
+    return numbers
 
-    def read(self, name: str) -> tuple[np.ndarray, str]:
-        """Return a column's numbers (NaN if missing) and unit, or name the first bad cell."""
-        cells = self.table.columns[name]
-        values, sample = np.full(len(cells), np.nan), _sample(cells)
-        marks = _marks(map(_read, sample))
-        mark = next((m for m in ".," if self._settle(m, marks, sample) == m), None)
-        # Bare numbers go at NumPy's speed, and only the odd cells through Python.
-        plain = np.strings.lstrip(cells, "0123456789eE+-" + (mark or "")) == ""
-        bare = cells[plain := plain & (np.strings.lstrip(cells, "eE+-.,") != "")]
-        with suppress(ValueError):
-            values[plain] = np.strings.replace(bare, ",", ".") if mark == "," else bare
-        odd = np.flatnonzero(np.isnan(values) & (cells != ""))
-        texts = cells[odd].tolist()
-        readings = {t: _read(t) for t in set(texts) if spelling_key(t) not in self.missing}
-        marks |= _marks(readings.values())
-        settled = {m: self._settle(m, marks, sample) for m in ".,"}
-        units = Counter(r.unit for r in map(readings.get, texts) if r)
-        units[""] += int(np.isfinite(values).sum())
-        if (unit := units.most_common(1)[0][0]) and np.isfinite(values).any():
-            raise self.error(name, np.isfinite(values).argmax(), "wrong_unit", unit=unit)
-        censored, grouped = np.zeros((2, len(cells)), dtype=bool)
-        for i, text in ((i, t) for i, t in zip(odd, texts, strict=True) if t in readings):
-            if not (reading := readings[text]) or (reading.unit and not unit):
-                raise self.error(name, i, "no_number", cell=text)
-            if reading.unit != unit and (reading.unit or not reading.censored):
-                raise self.error(name, i, "wrong_unit", unit=unit)
-            low, high = min(reading.values.values(), key=abs), max(reading.values.values(), key=abs)
-            if not (mark := settled["." if "." in text else ","]) and low != high:
-                raise self.error(name, i, "ambiguous", low=low, high=high)
-            values[i] = reading.values.get(mark or "", low)
-            censored[i], grouped[i] = reading.censored, values[i] != low
-        values[np.isin(values, self.missing_codes)] = np.nan
-        if (huge := np.abs(values) > limits.MAX_MAGNITUDE).any():
-            raise self.error(name, huge.argmax(), "huge", limit=limits.MAX_MAGNITUDE)
-        self.events["censored"][name], self.events["thousands"][name] = censored, grouped
-        self.events["filled"][name] = np.isnan(values)
-        self.events["unit"][name] = ~np.isnan(values) & bool(unit)
-        if len(marks) > 1 and self.table.separator:
-            self.events["two_marks"][name] = np.strings.find(cells, ",") >= 0
-        return values, unit or self.table.units.get(name, "")
 
-    def _settle(self, sign: str, marks: set[str], sample: list[str]) -> str | None:
-        """Return the decimal mark of cells like 1,234 or 1.234, given their column's `marks`."""
-        separator = self.table.separator
-        if separator is None and sign == "." and "." in marks:
-            return "."  # A workbook's own numbers come with a point, whatever its text cells use.
-        if self.decimal or len(marks) == 1:
-            return self.decimal or min(marks)
-        if separator is None and sign == "." and "," in self.marks:
-            return None
-        found = marks or self.marks or {self.habit or ("," if separator == ";" else ".")}
-        mark = min(found) if len(found) == 1 else None
-        # Whole numbers beside three decimals, as in 770 and 1.180, suggest thousands instead.
-        whole = [text for text in sample if text.isdecimal() and text.strip("09")]
-        hundreds = not self.marks and any(len(text) == 3 for text in whole)
-        if mark == sign:
-            return None if not self.habit and (len(whole) >= 3 or hundreds) else mark
-        return mark if self.marks or self.habit else None
+def _common_unit(
+    table: Table, name: str, numbers: dict[str, Number], counts: Counter[str], bare: Floats
+) -> str:
+    """Return the unit that a column's cells carry, or refuse a cell that differs.
 
-    def error(self, name: str, i: Any, key: str, **gaps: Any) -> ValueError:
-        """Return an error that names a cell."""
-        place = f"row {self.table.rows[i]}, column {quote(name)}"
-        return ValueError(f"{place}: {quote(self.table.columns[name][i])} {say(key, **gaps)}")
+    `numbers` and `counts` describe the odd cells, and `bare` holds the values of the others.
+    """
+    is_bare = ~np.isnan(bare)
+    votes = Counter[str]()
+    for text, number in numbers.items():
+        votes[unit_key(number.unit)] += counts[text]
+    votes[""] += int(is_bare.sum())
+    common = max(votes, key=votes.__getitem__)
+    strays = [text for text, number in numbers.items() if unit_key(number.unit) != common]
+    if not common:
+        if strays:
+            raise unreadable(table, name, strays, "a number")
+        return ""
 
-    def notes(self, names: Container[str | None]) -> Iterator[str]:
-        """Give one note for each thing that was done, however many of the columns it touched."""
-        for what, events in self.events.items():
-            if masks := {n: mask for n, mask in events.items() if n in names and mask.any()}:
-                first, hits = next(iter(masks)), np.sum(list(masks.values()), axis=0)
-                cell = self.table.columns[first][masks[first].argmax()]
-                gaps = {"example": cell and f"like {quote(cell)}; ", "what": say(what)}
-                rows = self.table.rows[hits > 0]
-                text = say("cells", names=masks, count=hits.sum(), rows=rows, **gaps)
-                yield f"Column{'s' * (len(masks) > 1)} {text}"
+    unit = next(number.unit for number in numbers.values() if unit_key(number.unit) == common)
+    # A limit such as <0.01 may go without the unit.
+    strays = [text for text in strays if numbers[text].unit or not numbers[text].side]
+    if is_bare.any() or strays:
+        wrong = is_bare if is_bare.any() else table.columns[name] == strays[0]
+        problem = f"is not in {quote(unit)} like the rest of the column."
+        raise table.cell_error(name, wrong.argmax(), problem)
+    return unit
+
+
+def _alternatives(number: Number) -> tuple[float, float]:
+    """Return a number's value with its mark as a decimal one, and as one between thousands."""
+    return min(number.values.values(), key=abs), max(number.values.values(), key=abs)

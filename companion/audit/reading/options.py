@@ -3,10 +3,43 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from companion.audit.reading.words import quote, spelling_key
+
 
 @dataclass(frozen=True)
 class Options:
-    """The reading options of `companion.audit.audit_file`, which documents them."""
+    """The reading options of ``companion audit`` and ``companion apply``.
+
+    Attributes
+    ----------
+    label
+        The column with the true class.
+    group, weights, by
+        The columns of donors, of survey weights, and of the sites to report one by one.
+    columns, ignore
+        The only columns that the model may use, and those that it may not. ``*`` is any text.
+    keep
+        Columns to copy to the output.
+    missing, above, below
+        Texts that mark a reading as lost, or as above or below the instrument's range.
+    decimal
+        ``"point"`` or ``"comma"``, for a file that leaves its decimal mark open.
+    encoding
+        The name of a text file's encoding. By default it is detected.
+    sheet, apply_sheet
+        The worksheets of the audited file and of the new one.
+    merge
+        Labels to count as one class, each as ``NEW=OLD1,OLD2``.
+    drop_label
+        Labels whose rows are left out.
+    where
+        Conditions that a row must meet, each as ``COLUMN=A,B`` or ``COLUMN!=A,B``.
+
+    Examples
+    --------
+    >>> Options("status", above=["Undetermined"], where=["site!=pilot"]).label
+    'status'
+    """
 
     label: str
     group: str | None = None
@@ -23,13 +56,30 @@ class Options:
     weights: str | None = None
     by: str | None = None
     keep: Sequence[str] = ()
+    above: Sequence[str] = ()
+    below: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma"):
             raise ValueError(f"--decimal must be point or comma, not {self.decimal!r}.")
-        for item in self.merge:
-            if not all(map(str.strip, item.partition("="))):
-                raise ValueError(f"--merge takes NEW=OLD1,OLD2, not {item!r}.")
-        for item in self.where:
-            if "=" not in item[1:] or item.partition("=")[0].endswith(("<", ">")):
-                raise ValueError(f"--where takes COLUMN=A,B or COLUMN!=A,B, not {item!r}.")
+        for merge in self.merge:
+            new, _, old = merge.partition("=")
+            if not new.strip() or not old.strip():
+                raise ValueError(f"--merge takes NEW=OLD1,OLD2, not {merge!r}.")
+        for condition in self.where:
+            column, equals, _ = condition.partition("=")
+            if not column or not equals or column.endswith(("<", ">")):
+                raise ValueError(f"--where takes COLUMN=A,B or COLUMN!=A,B, not {condition!r}.")
+        self._check_marks()
+
+    def _check_marks(self) -> None:
+        """Refuse a text with two meanings, and a direction for the empty cell."""
+        marks = {"--missing": self.missing, "--above": self.above, "--below": self.below}
+        given_to: dict[str, str] = {}
+        for option, texts in marks.items():
+            for text in texts:
+                if not text.strip() and option != "--missing":
+                    raise ValueError(f"{option} takes a text. An empty cell is always missing.")
+                first = given_to.setdefault(spelling_key(text), option)
+                if first != option:
+                    raise ValueError(f"{quote(text)} is given to both {first} and {option}.")

@@ -1,34 +1,141 @@
 """Guess what a column is for, from its name and its first cells."""
 
 import re
+from enum import StrEnum
 
 import numpy as np
 
-from companion.audit.reading.words import PATTERNS, VOCABULARY, name_words
-
-_NAMES = {key: re.compile(text, re.VERBOSE) for key, text in VOCABULARY["roles"].items()}
-IDENTIFIERS = ("sample", "serial", "person", "position", "batch")  # the likeliest sample first
-PRIVATE = ("date", "personal")
+from companion.audit.reading.cells import Cells
+from companion.audit.reading.words import name_words
 
 
-def role(name: str, cells: np.ndarray) -> str:
-    """Return one of the roles in vocabulary.toml, or "" for a column that may be anything."""
-    first, words = cells[:2000][cells[:2000] != ""][:200].tolist(), name_words(name)
+class Role(StrEnum):
+    """What a column is for."""
 
-    def mostly(kind: str) -> bool:
-        return 2 * sum(bool(PATTERNS[kind].fullmatch(cell)) for cell in first) > len(first)
+    ANY = ""  # a measurement, or text of no known kind
+    PERSONAL = "personal"
+    DATE = "date"
+    SAMPLE = "sample"
+    SERIAL = "serial"
+    PERSON = "person"  # a code for a donor, and not a name
+    POSITION = "position"
+    BATCH = "batch"
+    SETTING = "setting"  # a site or a day: if it is a number, it stays in the model
 
-    found = next((key for key, pattern in _NAMES.items() if pattern.fullmatch(words)), "")
-    named = mostly("word") if found == "person" else mostly("full_name")
-    if found == "personal" or (named and found in IDENTIFIERS[:3]):
-        return "personal"
-    if found == "date" or mostly("date"):
-        return "date"
+
+#: The roles that name what was measured, the likeliest name of a sample first.
+SUBJECTS = (Role.SAMPLE, Role.SERIAL, Role.PERSON)
+#: These are left out of the model, and copied to the output.
+IDENTIFIERS = (*SUBJECTS, Role.POSITION, Role.BATCH)
+#: These are left out of the model, and copied only on request.
+PRIVATE = (Role.DATE, Role.PERSONAL)
+
+#: A column is judged by this many filled cells, sought in ten times as many rows.
+JUDGED_CELLS = 200
+#: Fewer whole numbers than this may run one step apart by chance.
+FEWEST_SERIALS = 20
+
+# Each pattern must match a whole name, as `name_words` writes it. The first match wins.
+_NUMBERED = r"\s?(id|no|nr|num|number|code|name|barcode)"
+_PEOPLE = "donor|patient|subject|participant|person|individual|proband"
+_NAME_PATTERNS = {
+    Role.PERSONAL: rf"""
+        ((first|last|full|family|given|sur|vor|nach|{_PEOPLE})\s?)?(name|initials)
+        |(.*\s)?(dob|yob|born|birth\s?(date|day|year)|of\sbirth|geburts(datum|tag|jahr))
+        |(.*\s)?(mrn|ssn|nhs|passport|e\s?mail|(tele)?phone|address|zip(\s?code)?|post(al)?\s?code
+          |(national|insurance|hospital|medical\srecord|social\ssecurity)\s(id|no|number))(\s.*)?
+        """,
+    Role.DATE: r"""
+        (.*\s)?(date|datum|fecha|datetime|timestamp)(\s.*)?|(drawn|collected|sampled)(\son|\sat)?
+        """,
+    Role.BATCH: rf"(.*\s)?(plate|batch|lot|run|lab)({_NUMBERED})?",
+    Role.POSITION: rf"(row|well)({_NUMBERED})?",
+    Role.PERSON: rf"({_PEOPLE}|animal|mouse)({_NUMBERED}|\s.*\bid)?",
+    Role.SAMPLE: rf"""
+        (sample|specimen|probe|case|record|accession|tube|vial|aliquot)({_NUMBERED})?
+        |(serum|swab|order|request|lims|proben){_NUMBERED}
+        |sid|(.*\s)?barcode
+        """,
+    Role.SETTING: rf"""
+        (.*\s)?(site|cent(er|re)|clinic|hospital|cohort|panel|study|source|operator|kit|technician
+          |instrument|machine|analy[sz]er|chip|slide|tray|rack|platte|charge)({_NUMBERED})?
+        |location|city|region|country
+        |((run|assay|test|collection)\s)?(day|week|month|year|round|wave|session|experiment)
+        """,
+    Role.SERIAL: r"(.*\s)?(id|uid|barcode)(\s.*)?|identifier|no|nr|number|index|unnamed\s\d+|",
+}
+_NAMES = {kind: re.compile(pattern, re.VERBOSE) for kind, pattern in _NAME_PATTERNS.items()}
+
+# Each pattern must match a whole cell.
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+DATE = re.compile(
+    rf"""((19|20)\d\d([-/.]\d\d?[-/.]\d\d?|(0[1-9]|1[0-2])[0-3]\d)  # 2024-03-01, 20240301
+    |\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}                              # 1.3.2024
+    |\d\d?\.?[-\s]?{_MONTH}[-\s]?\d{{2,4}}                          # 1 Mar 2024
+    |{_MONTH}(\s\d\d?,?\s|[-\s](?=20|19))\d{{2,4}}                  # March 1, 2024
+    )([\sT]\d.*)?                                                   # the time of day""",
+    re.VERBOSE | re.IGNORECASE,
+)
+FULL_NAME = re.compile(r".+@.+|[A-Z]\D+,?\s[A-Z]\D+")  # or an e-mail address
+WORD = re.compile(r"\D{3,}")
+FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
+CODE = re.compile(r"[^\W\d_]+[-_/. #]?\d[\w./-]*|\d+[-_/][\w./-]+|\d+[^\W\d]+\d+")  # S1, 24-001
+
+
+def role(name: str, cells: Cells) -> Role:
+    """Return the role of the column `name`, which holds `cells`.
+
+    >>> role("SID", np.array(["1042", "1187"])).name, role("Index", np.array(["0.3", "1.9"])).name
+    ('SAMPLE', 'ANY')
+    """
+    named = role_of_name(name)
+    if named == Role.PERSONAL:
+        # Instruments head their sample codes with a bare "Name".
+        holds_codes = name_words(name) == "name" and mostly(CODE, cells)
+        return Role.SAMPLE if holds_codes else Role.PERSONAL
+    if named in SUBJECTS and mostly(WORD if named == Role.PERSON else FULL_NAME, cells):
+        return Role.PERSONAL
+    # A sample's number may begin with the date.
+    if named == Role.DATE or (named not in (Role.SAMPLE, Role.SERIAL) and mostly(DATE, cells)):
+        return Role.DATE
     # An index or a probe with fractional values is a measurement, whatever its name.
-    if (fractional := mostly("fraction")) or found or len(first) < 20:
-        return "" if fractional else found
-    try:  # Serial numbers are all different, and most of them one step apart.
-        steps = np.diff(np.sort(cells[cells != ""].astype(float).clip(max=1e18)))
+    if mostly(FRACTION, cells):
+        return Role.ANY
+    if named == Role.ANY and _is_serial(cells):
+        return Role.SERIAL
+    return named
+
+
+def role_of_name(name: str) -> Role:
+    """Return the role that a column's name suggests by itself.
+
+    >>> role_of_name("Tube no.").name
+    'SAMPLE'
+    """
+    words = name_words(name)
+    return next((kind for kind, pattern in _NAMES.items() if pattern.fullmatch(words)), Role.ANY)
+
+
+def mostly(pattern: re.Pattern[str], cells: Cells) -> bool:
+    """Say whether more than half of a column's first filled cells match `pattern`."""
+    first = _first_filled(cells)
+    return 2 * sum(bool(pattern.fullmatch(cell)) for cell in first) > len(first)
+
+
+def _first_filled(cells: Cells) -> list[str]:
+    top = cells[: 10 * JUDGED_CELLS]
+    return top[top != ""][:JUDGED_CELLS].tolist()
+
+
+def _is_serial(cells: Cells) -> bool:
+    """Serial numbers are all different, and most of them are one step apart."""
+    if len(_first_filled(cells)) < FEWEST_SERIALS:
+        return False
+    try:
+        numbers = cells[cells != ""].astype(float)
     except ValueError:
-        return ""
-    return "serial" if 1 <= steps.min() == np.median(steps) else ""
+        return False
+    if not np.isfinite(numbers).all():
+        return False
+    steps = np.diff(np.sort(numbers))
+    return bool(steps.min() >= 1 and steps.min() == np.median(steps))

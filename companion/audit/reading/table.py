@@ -1,213 +1,259 @@
-"""Find the table in a sheet: its header, its data rows, and what surrounds them."""
+"""Gather the rows of a sheet into named columns of text."""
 
-import difflib
-import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from companion.audit.reading import limits, words
-from companion.audit.reading.roles import IDENTIFIERS, role
-from companion.audit.reading.sheets import matches, open_sheet
-from companion.audit.reading.words import PATTERNS, loosen, numbers_in, refusal, say
-from companion.audit.reading.workbook import Row
+from companion._shared.arrays import Codes, Mask
+from companion.audit.reading import limits, margins
+from companion.audit.reading.cells import Cells, Marks, numbers_in
+from companion.audit.reading.header import find_header
+from companion.audit.reading.roles import SUBJECTS, role
+from companion.audit.reading.rows import Row, first_filled
+from companion.audit.reading.sheets import Sheet, open_sheet
+from companion.audit.reading.words import (
+    count,
+    listing,
+    loosen,
+    name_rows,
+    quote,
+    spelling_key,
+    suggest,
+)
+
+#: Cells are packed into arrays this many at a time: Python's strings take four times the memory.
+BLOCK_CELLS = 100_000
 
 
 @dataclass
 class Table:
-    """Named columns of stripped text."""
+    """Named columns of stripped text.
 
-    columns: dict[str, np.ndarray]
-    rows: np.ndarray  # the row numbers that a spreadsheet shows
-    unnamed: set[str]  # columns without a header, named after their position
-    separator: str | None  # None for a workbook
+    Attributes
+    ----------
+    columns
+        The cells under each name, ``(rows,)``, in the file's order.
+    rows
+        The numbers that a spreadsheet shows, ``(rows,)``.
+    unnamed
+        The columns without a header, which are named after their position.
+    separator
+        None for a workbook.
+    notes
+        What was skipped, merged or assumed so far.
+    guessed_encoding
+        The code page, if it was a guess.
+    units
+        The text under each name, if the table has a row of units.
+    skipped
+        The numbers of the samples' rows that were left out.
+
+    Examples
+    --------
+    >>> table = Table({"IgG": np.array(["0.4", ""])}, np.array([2, 3]), set(), ",", [])
+    >>> table.drop(table.columns[table.find("igg", "--columns")] == "", "without a reading")
+    >>> table.notes
+    ['Left out 1 row without a reading: row 3.']
+    """
+
+    columns: dict[str, Cells]
+    rows: Codes
+    unnamed: set[str]
+    separator: str | None
     notes: list[str]
-    units: dict[str, str] = field(default_factory=dict)  # from a row below the names
-    skipped: list[int] = field(default_factory=list)  # rows of data that were left out
+    guessed_encoding: str | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    skipped: list[int] = field(default_factory=list)
 
     def lookup(self, name: str) -> str | None:
         """Return the column that `name` means, if any. The closest kind of match wins."""
-        for key in (str, words.spelling_key, loosen):
+        if name in self.columns:
+            return name
+        for key in (spelling_key, loosen):
             found = [column for column in self.columns if key(column) == key(name)]
             if len(found) > 1:
-                raise refusal("many_columns", name=name, found=found)
+                raise ValueError(f"{quote(name)} could be any of the columns {listing(found)}.")
             if found:
                 return found[0]
         return None
 
-    def find(self, name: str, option: str) -> str:
-        """Return the column that `name` means, or raise an error that lists the real ones."""
-        if (found := self.lookup(name)) is not None:
+    def find(self, name: str, purpose: str) -> str:
+        """Return the column that `name` means, or raise an error that names the `purpose`."""
+        found = self.lookup(name)
+        if found is not None:
             return found
-        hint = say("no_header") if 2 * numbers_in(self.columns) > len(self.columns) else ""
-        hint += suggest(name, self.columns)
-        raise refusal("no_column", name=name, option=option, hint=hint, names=self.columns)
+        message = f"there is no column {quote(name)} ({purpose})."
+        if 2 * numbers_in(self.columns) > len(self.columns):
+            message += " The first row looks like data: add a row of column names above it."
+        message += suggest(name, self.columns)
+        message += f" The columns are {listing(self.columns, 100)}."
+        if self.guessed_encoding and not name.isascii():
+            message += (
+                f" The file was read as {self.guessed_encoding}: name its encoding, "
+                "as in --encoding cp1250, or save it as 'CSV UTF-8'."
+            )
+        raise ValueError(message)
 
-    def drop(self, mask: np.ndarray, why: str, *, data: bool = True) -> None:
-        """Leave out the rows where `mask` is true, with a note."""
-        if mask.any():
-            rows = self.rows[mask].tolist()
-            self.notes.append(say("left_rows", count=len(rows), why=why, rows=rows))
-            self.skipped += rows * data
-            self.rows = self.rows[~mask]
-            for name, cells in self.columns.items():
-                self.columns[name] = cells[~mask]
+    def drop(self, mask: Mask, why: str, *, samples: bool = True) -> None:
+        """Leave out the rows of `mask`, with a note. Only `samples` count as skipped."""
+        if not mask.any():
+            return
+        rows = self.rows[mask].tolist()
+        self.notes.append(f"Left out {count(len(rows), 'row')} {why}: {name_rows(rows)}.")
+        if samples:
+            self.skipped += rows
+        self.rows = self.rows[~mask]
+        for name, cells in self.columns.items():
+            self.columns[name] = cells[~mask]
 
-
-def suggest(name: str, names: Iterable[str]) -> str:
-    """Ask whether a near miss was meant, if there is one."""
-    close = difflib.get_close_matches(unicodedata.normalize("NFKC", name), list(names), 1)
-    return say("did_you_mean", name=close[0]) if close else ""
+    def cell_error(self, name: str, index: int | np.integer, problem: str) -> ValueError:
+        """Return an error that gives a cell's row, column and text, and then the `problem`."""
+        text = quote(self.columns[name][index])
+        return ValueError(f"row {self.rows[index]}, column {quote(name)}: {text} {problem}")
 
 
 def read_table(
-    path: Path, expected: Iterable[str], sheet: str | None, encoding: str | None, whole: bool = True
+    path: Path,
+    expected: Iterable[str],
+    marks: Marks,
+    *,
+    title: str | None,
+    encoding: str | None,
+    whole: bool = True,
 ) -> Table:
-    """Read the table whose header holds the `expected` names, `whole` or only its start."""
-    notes, wanted = list[str](), set(map(loosen, expected))
-    head, rest, separator = open_sheet(path, wanted, sheet, encoding, notes)
-    if not head:
+    """Read the table in a file.
+
+    Parameters
+    ----------
+    path
+        A CSV, TSV or xlsx file.
+    expected
+        Column names by which the header is recognised.
+    marks
+        The texts that stand in for a reading.
+    title, encoding
+        The worksheet and the text encoding. None leaves either to be found.
+    whole
+        If false, only the first rows are read.
+    """
+    wanted = set(map(loosen, expected))
+    sheet = open_sheet(path, wanted, title, encoding)
+    if not sheet.head:
         raise ValueError("the file is empty.")
-    end, header = _header(head, separator, wanted, notes)
-    (number, titles), *body = head[end:]
-    if len(header) > limits.MAX_COLUMNS:
-        raise refusal("too_wide", width=len(header), limit=limits.MAX_COLUMNS)
-    names: dict[str, int] = {}
-    for i, title in enumerate(header, 1):
-        name = " ".join(unicodedata.normalize("NFC", title).split()) or f"column {i}"
-        if names.setdefault(name, i) != i:
-            raise refusal("same_name", first=names[name], second=i, name=name)
-    # A line of text that stops before its last number may have lost a separator.
-    numeric = [i for i in range(len(header)) if any(numbers_in(c[i : i + 1]) for _, c in body)]
-    needed = max((i + 1 for i in numeric if header[i]), default=0) if separator else 0
-    numbers, cells = _collect(chain(body, rest if whole else ()), len(names), needed)
-    unnamed = {name for name, i in names.items() if not header[i - 1]}
-    columns = {n: c for n, c in zip(names, cells, strict=True) if n not in unnamed or any(c != "")}
-    table, repeats = Table(columns, numbers, unnamed, separator, notes), numbers > 0
-    for column, title in zip(cells, titles, strict=False):
-        repeats &= column == title.strip()
-    table.drop(repeats, "that repeats the column names", data=False)
+    header = find_header(sheet, wanted, marks)
+    names = _distinct_names(header.names)
+
+    top = sheet.head[header.last + 1 :]
+    needed = _cells_needed(sheet, header.names, top)
+    rows = _padded(chain(top, sheet.rest if whole else ()), len(names), needed, marks)
+    numbers, cells = _pack(rows, len(names))
+    repeats = _equal_to(sheet.head[header.last].cells, cells)
+
+    unnamed = {name for name, given in zip(names, header.names, strict=True) if not given}
+    columns = {
+        name: column
+        for name, column in zip(names, cells, strict=True)
+        if name not in unnamed or (column != "").any()
+    }
+    notes = sheet.notes + header.notes
+    table = Table(columns, numbers, unnamed, sheet.separator, notes, sheet.guessed_encoding)
+    table.drop(repeats, "that repeats the column names", samples=False)
     if not len(table.rows):
-        raise refusal("no_rows", row=number)
-    _drop_margins(table)
+        number = sheet.head[header.last].number
+        raise ValueError(f"there are no data rows below the column names in row {number}.")
+    _drop_margins(table, marks)
     return table
 
 
-def _collect(rows: Iterator[Row], width: int, needed: int) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Gather rows into columns a block at a time: Python strings take four times the memory."""
-    numbers, parts = [], [[np.empty(0, "T")] for _ in range(width)]
-    while block := list(islice(rows, max(1, 100_000 // width))):
-        for number, cells in block:
-            numbers.append(number)
-            if len(cells) < needed and numbers_in(cells):
-                raise refusal("short_row", row=number, cells=len(cells), width=width)
-            if len(cells) > width and (extra := _first(cells[width:])):
-                raise refusal("long_row", row=number, text=extra, width=width)
-            cells += [""] * (width - len(cells))
-        if len(numbers) > limits.MAX_ROWS or len(numbers) * width > limits.MAX_CELLS:
-            raise refusal("too_large", rows=limits.MAX_ROWS, cells=limits.MAX_CELLS)
-        for part, column in zip(parts, zip(*(c for _, c in block), strict=False), strict=False):
+def _distinct_names(titles: list[str]) -> list[str]:
+    """Tidy the names, number the columns that have none, and refuse two of one name."""
+    if len(titles) > limits.MAX_COLUMNS:
+        raise ValueError(f"there are {len(titles):,} columns; the limit is {limits.MAX_COLUMNS:,}.")
+    places: dict[str, int] = {}
+    for place, title in enumerate(titles, 1):
+        name = " ".join(unicodedata.normalize("NFC", title).split()) or f"column {place}"
+        if name in places:
+            raise ValueError(
+                f"columns {places[name]} and {place} are both named {quote(name)}. "
+                "Give each its own name."
+            )
+        places[name] = place
+    return list(places)
+
+
+def _cells_needed(sheet: Sheet, titles: list[str], top: list[Row]) -> int:
+    """A line that stops before the last column of numbers may have lost a separator."""
+    if sheet.separator is None:
+        return 0
+    for place in range(len(titles), 0, -1):
+        column = (row.cells[place - 1] for row in top if len(row.cells) >= place)
+        if titles[place - 1] and numbers_in(column):
+            return place
+    return 0
+
+
+def _padded(rows: Iterable[Row], width: int, needed: int, marks: Marks) -> Iterator[Row]:
+    """Give each row at least `width` cells, or refuse one whose cells may have slipped."""
+    for row in rows:
+        size = len(row.cells)
+        if size < needed and marks.holds_reading(row.cells):
+            raise ValueError(
+                f"row {row.number} has {count(size, 'cell')} but there are {width} column names. "
+                "Complete the row, with empty cells where values are missing."
+            )
+        if size < width:
+            row.cells.extend([""] * (width - size))
+        elif size > width and first_filled(row.cells[width:]):
+            raise ValueError(
+                f"row {row.number} has {quote(first_filled(row.cells[width:]))} beyond the last of "
+                f"the {width} columns. Name that column, or put quotes around cells that hold the "
+                "separator (such as a decimal comma)."
+            )
+        yield row
+
+
+def _pack(rows: Iterator[Row], width: int) -> tuple[Codes, list[Cells]]:
+    """Return the rows' numbers, and their first `width` columns."""
+    numbers: list[int] = []
+    parts = [[np.empty(0, dtype="T")] for _ in range(width)]
+    block_rows = max(1, BLOCK_CELLS // width)
+    for block in iter(lambda: list(islice(rows, block_rows)), []):
+        numbers += [row.number for row in block]
+        limits.check_table(len(numbers), len(numbers) * width)
+        columns = zip(*(row.cells for row in block), strict=False)
+        for part, column in zip(parts, columns, strict=False):
             part.append(np.array(list(map(str.strip, column)), dtype="T"))
-    return np.array(numbers, dtype=int), [np.concatenate(parts.pop(0)) for _ in range(width)]
+    # Popping frees each column's blocks as soon as they are joined.
+    return np.array(numbers, dtype=np.intp), [np.concatenate(parts.pop(0)) for _ in range(width)]
 
 
-def _drop_margins(table: Table) -> None:
-    """Set aside a row of units above the data, remarks below, and summaries anywhere."""
-
-    def row(i: int) -> list[str]:
-        return [cells[i] for cells in table.columns.values()]
-
-    def is_prose(i: int) -> bool:
-        """Data rows hold a number, or share a label or another text with other rows."""
-        texts = (cells for cells in table.columns.values() if cells[i])
-        return not numbers_in(row(i)) and all((cells == cells[i]).sum() == 1 for cells in texts)
-
-    if len(table.rows) > 2 and numbers_in(row(1)) and is_prose(0):
-        table.units = dict(zip(table.columns, row(0), strict=True))
-        table.drop(table.rows == table.rows[0], "that looks like units", data=False)
-    last = len(table.rows) - 1
-    while last > max(0, len(table.rows) - 30) and sum(map(bool, row(last))) == 1 and is_prose(last):
-        last -= 1
-    table.drop(table.rows > table.rows[last], "of remarks below the table", data=False)
-    for i, name in enumerate(table.columns):
-        if i <= (not row(-1)[0]) or role(name, table.columns[name]) in IDENTIFIERS[:3]:
-            table.drop(_summary_rows(table.columns[name]), "of summaries", data=False)
+def _equal_to(row: list[str], columns: list[Cells]) -> Mask:
+    """Mark the rows that start with the cells of `row`."""
+    equal = np.ones(len(columns[0]), dtype=bool)
+    for cell, column in zip(row, columns, strict=False):
+        equal &= column == cell.strip()
+    return equal
 
 
-def _first(cells: Iterable[str]) -> str:
-    """Return the first cell that is not empty."""
-    return next(filter(None, map(str.strip, cells)), "")
-
-
-def _header(
-    head: list[Row], separator: str | None, wanted: set[str], notes: list[str]
-) -> tuple[int, list[str]]:
-    """Return the index in `head` of the last row of column names, and the names."""
-    rows = [[cell.strip() for cell in cells] for _, cells in head]
-    filled = [sum(map(bool, cells)) for cells in rows]
-    scores = [(matches(cells, wanted), size) for cells, size in zip(rows, filled, strict=True)]
-    start = scores.index(max(scores))
-    first = next(i for i, size in enumerate(filled) if size > 0.6 * np.median(filled))
-    # A name given by mistake may be a value in the table, such as one of the labels.
-    is_data = start > first and numbers_in(rows[start]) > numbers_in(rows[first]) == 0
-    if not scores[start][0] or (is_data and filled[first] >= filled[start]):
-        start = first
-    if max(filled) == 1 and not scores[start][0]:
-        raise refusal("no_columns", text=_first(rows[start]))
-    end, header = start, rows[start]
-    two = rows[start + 2 :] and not numbers_in(rows[start + 1]) and numbers_in(rows[start + 2])
-    joined = _join(header, rows[start + 1]) if two else None
-    if joined and matches(joined, wanted) >= scores[start][0]:
-        end, header = start + 1, joined
-    if start and end == start and len(set(filter(None, header))) < filled[start]:
-        start, header = start - 1, _join(rows[start - 1], header) or header
-    numbers = [number for number, _ in head]
-    notes += [say("title", rows=numbers[:start])] if start else []
-    notes += [say("header", rows=numbers[start : end + 1])] if end else []
-    if separator is None:
-        return end, header + [""] * (max(map(len, rows)) - len(header))
-    # R leaves its row names unnamed. An unquoted decimal comma or an unnamed remark looks alike.
-    body, names = rows[end + 1 :], np.array([row[0] for row in rows[end + 1 :]], dtype=str)
-    if (
-        {len(row) for row in body} == {len(header) + 1}
-        and len({row[0] for row in body if row[-1]}) == len(body)
-        and (np.strings.isdecimal(names).all() or role(header[0], names) not in IDENTIFIERS)
-        and (separator != "," or any("." in cell for row in body for cell in row))
-    ):
-        notes.append(say("row_names"))
-        return end, ["row name", *header]
-    return end, header
-
-
-def _join(upper: list[str], lower: list[str]) -> list[str] | None:
-    """Name the columns under merged headings, or return None if no heading spans several."""
-    pairs = list(zip_longest(upper, lower, fillvalue=""))
-    headings = [_first(upper[: i + 1][::-1]) for i in range(len(pairs))]
-    spans = Counter(heading for heading, (_, low) in zip(headings, pairs, strict=True) if low)
-    if max(spans.values()) < 2:
-        return None
-    repeats = len({low for _, low in pairs if low}) < spans.total()
-    return [
-        f"{heading * repeats} {low}".strip() if low and spans[heading] > 1 else top or low
-        for heading, (top, low) in zip(headings, pairs, strict=True)
-    ]
-
-
-def _summary_rows(cells: np.ndarray) -> np.ndarray:
-    """Mark the cells of a column, such as "Mean" or "SD (positive)", that head a summary."""
-    counts, summary, hits = Counter(cells.tolist()), PATTERNS["summary"], {}
-    most = max(4, min(len(counts) // 5, len(cells) // 8))  # More rows than this make a category.
-    for text in filter(re.compile(r"[^\W\d]{2}|^[nNqQ][13]?\b").search, counts):
-        if counts[text] <= most and (match := summary.search(name := words.name_words(text))):
-            hits[text] = (bool(match[2]), summary.sub("", name).strip())
-    # "N 1" is a sample unless there is a "Mean 1", and "Max" a donor unless it closes the table.
-    subjects = {rest for is_mean, rest in hits.values() if is_mean and not re.search(r"\d\d", rest)}
-    found = [text for text, (_, rest) in hits.items() if rest in {"", *subjects}]
-    marked = np.isin(cells, np.array(found, dtype=cells.dtype))
-    closes = len(cells) > 10 and marked[len(cells) - marked.sum() :].all()
-    return marked & (marked.mean() < 0.5 and bool(subjects or closes))
+def _drop_margins(table: Table, marks: Marks) -> None:
+    """Set aside a row of units above the samples, remarks below, and summaries anywhere."""
+    if margins.starts_with_units(table.columns, marks):
+        for name, cells in table.columns.items():
+            table.units[name] = cells[0] if marks.meaning(cells[0]) is None else ""
+        table.drop(table.rows == table.rows[0], "that looks like units", samples=False)
+    remarks = margins.remark_rows(table.columns, marks)
+    table.drop(remarks, "of remarks below the table", samples=False)
+    # A summary is headed in an identifier or in the first column, or in the second if the table's
+    # last row leaves the first empty.
+    names = list(table.columns)
+    leading = names[:1] if table.columns[names[0]][-1] else names[:2]
+    for name in names:
+        cells = table.columns[name]
+        if name in leading or role(name, cells) in SUBJECTS:
+            summaries = margins.summary_rows(cells)
+            headings = listing(dict.fromkeys(cells[summaries].tolist()), 4)
+            table.drop(summaries, f"of summaries ({headings})", samples=False)
