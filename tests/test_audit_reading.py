@@ -9,9 +9,10 @@ import numpy as np
 import openpyxl
 import pytest
 
-from companion.audit.reading import limits, schema
+from companion.audit.reading import limits
 from companion.audit.reading.dataset import load, load_both, load_new
 from companion.audit.reading.options import Options
+from companion.audit.reading.schema import Schema
 from companion.audit.reading.words import percent
 
 CLASSES = ["négatif", "past infection", "positif"]
@@ -278,6 +279,7 @@ def test_rows_without_a_label_or_any_measurement_are_listed(read):
     rows[4][1], rows[8][2:] = "", ["", ""]
     data = read(text(rows))
     assert data.skipped_rows == [5, 9] and len(data.y) == len(data.identifiers["sample"]) == 28
+    assert data.unmeasured.rows.tolist() == [9] and data.unmeasured.y.tolist() == [1]
     assert "row 5" in " ".join(data.notes) and "row 9" in " ".join(data.notes)
 
 
@@ -320,7 +322,10 @@ REFUSED = {
     "row 6 opens a quotation mark": (text().replace("\nS4,", '\n"S4,'), {}),
     "row 2, column 'dose'.*not in 'mg'": (with_column("dose", ["1 g"] + ["5 mg"] * 29), {}),
     "commas, semicolons or tabs": (text().replace(",", " "), {}),
-    "line 32 is not utf-8": (text().encode() + "S,négatif,1,2\n".encode("cp1252"), {}),
+    "line 32 is not utf-8": (
+        text().encode() + "S,négatif,1,2\n".encode("cp1252"),
+        {"encoding": "utf-8"},
+    ),
     "--encoding 'latin-99' is unknown": (text(), {"encoding": "latin-99"}),
     "not a text file": (bytes(range(256)) * 9, {}),
     "old .xls": (b"\xd0\xcf\x11\xe0" + bytes(99), {}),
@@ -365,16 +370,15 @@ def test_a_new_file_is_matched_by_column_name_and_category(read, tmp_path):
     audited = read(with_column("sex", "FM" * 15), columns=options.columns)
     path = tmp_path / "new.csv"
     path.write_text("New samples\nSEX;igg;Delta\nm;1,5;<2\n")
-    new = load_new(path, options, audited)
+    new = load_new(path, options, audited.schema)
     assert new.X.tolist() == [[2, 1.5, 0, 1]] and new.y.tolist() == [-1]
     for content, cause in [
         ("sex,IgG\nM,1\n", "no column 'delta'"),
-        ("sex,IgG,delta\nM,1,\n", "'delta' is empty"),
         ("sex,IgG,delta\nX,1,2\n", "row 2, column 'sex'"),
     ]:
         path.write_text(content)
         with pytest.raises(ValueError, match=f"new.csv: .*{cause}"):
-            load_new(path, options, audited)
+            load_new(path, options, audited.schema)
 
 
 def table(**columns):
@@ -395,9 +399,11 @@ def names(data):
         ("mac_roman", "état", "négatif"),
     ],
 )
-def test_the_name_of_the_label_settles_the_code_page(read, encoding, label, word):
+def test_a_code_page_that_is_not_detected_is_asked_for(read, encoding, label, word):
     content = table(**{label: ["a", word] * 15, "IgG": VALUES[:, 1]}).encode(encoding)
-    assert read(content, label).classes == ["a", word]
+    with pytest.raises(ValueError, match="no column.*was read as.*--encoding"):
+        read(content, label)
+    assert read(content, label, encoding=encoding).classes == ["a", word]
 
 
 def test_labels_written_as_whole_numbers_and_as_decimals_are_one_class(read):
@@ -473,7 +479,7 @@ def test_like_columns_share_one_note(read):
 
 def test_labels_are_merged_and_dropped_without_touching_measurements(read):
     content = table(status=[*"0120120123"] * 3, score=[3, 1, 2] * 10)
-    with pytest.raises(ValueError, match="--drop-label '3'"):
+    with pytest.raises(ValueError, match='--drop-label "3"'):
         read(content)
     data = read(content, merge=["1 or 2=1, 2"], drop_label=["3"])
     assert data.classes == ["0", "1 or 2"] and data.y.tolist() == [0, 1, 1] * 9
@@ -538,7 +544,7 @@ PERSONAL = {
 @pytest.mark.parametrize("options", [{}, {"columns": ["birth weight"]}, {"group": "MRN"}])
 def test_dates_and_personal_columns_are_shown_only_on_request(read, tmp_path, options):
     data = read(table(**PERSONAL), **options)
-    new = load_new(tmp_path / "assay.csv", Options("status"), schema.describe(data))
+    new = load_new(tmp_path / "assay.csv", Options("status"), data.schema)
     assert list(data.identifiers) == list(new.identifiers) == ["plate", "donor", "Sample ID"]
     assert names(data) == ["birth weight"] and data.sample == new.sample == "Sample ID"
     assert "DOB" in read(table(**PERSONAL), keep=["dob"], **options).identifiers
@@ -546,16 +552,16 @@ def test_dates_and_personal_columns_are_shown_only_on_request(read, tmp_path, op
 
 def test_a_stored_schema_reads_a_new_file_and_holds_no_identifier(read, tmp_path):
     options = {"merge": ["ill=positif,past infection"], "missing": ["ND"], "group": "sample"}
-    stored = json.dumps(schema.describe(read(text(), where=["sample!=S7"], **options)))
+    stored = json.dumps(read(text(), where=["sample!=S7"], **options).schema.to_json())
     assert "S7" not in stored and "S1" not in stored
     (path := tmp_path / "new.csv").write_text("status,IgG,delta\npositif,ND,1\nother,5,2\n")
-    new = load_new(path, Options("status"), json.loads(stored))
+    new = load_new(path, Options("status"), Schema.from_json(json.loads(stored)))
     assert new.y.tolist() == [0, -1] and new.groups is None
     np.testing.assert_array_equal(new.X, [[1, np.nan], [2, 5]])
 
 
 def test_a_new_row_is_read_the_same_whatever_rows_are_beside_it(read, tmp_path):
-    stored, path = schema.describe(read(text())), tmp_path / "new.csv"
+    stored, path = read(text()).schema, tmp_path / "new.csv"
 
     def values(*lines):
         path.write_text("delta,IgG\n" + "\n".join(lines))
@@ -571,14 +577,15 @@ def test_a_row_of_units_must_agree_with_the_audited_one(read, tmp_path):
     data = read(SAME["units row"])
     (path := tmp_path / "new.csv").write_text(SAME["units row"].replace("mg/L", "g/L"), "utf-8")
     with pytest.raises(ValueError, match="'IgG' is in 'g/L'.*'mg/L'"):
-        load_new(path, Options("status"), data)
+        load_new(path, Options("status"), data.schema)
 
 
 def test_a_damaged_or_later_schema_is_refused(read):
-    good = schema.describe(read(text()))
+    good = read(text()).schema.to_json()
     feature = good["features"][0]
     ranges = [{"seen": [1e9, 0]}, {"far": [0]}, {"wild": [np.nan, 1]}, {"codes": ["x"]}]
     features = [feature | {"range": feature["range"] | part} for part in ranges]
+    features += [feature | part for part in [{"stand_ins": [2, 1]}, {"titre": 1}, {"series": "x"}]]
     features += [feature | {"range": None}, feature | {"name": 3}, {}, "IgG"]
     damaged = [None, [], *({k: v for k, v in good.items() if k != key} for key in good)]
     damaged += [good | {key: {"a": 1}} for key in good] + [
@@ -586,9 +593,9 @@ def test_a_damaged_or_later_schema_is_refused(read):
     ]
     for broken in damaged:
         with pytest.raises(ValueError, match="damaged"):
-            schema.features(broken)
+            Schema.from_json(broken)
     with pytest.raises(ValueError, match="later version"):
-        schema.features(good | {"format_version": 2})
+        Schema.from_json(good | {"format_version": 3})
 
 
 def test_shares_near_none_and_all_are_not_rounded_to_them():

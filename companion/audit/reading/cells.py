@@ -72,6 +72,7 @@ class Titre(NamedTuple):
 def parse_number(cell: str) -> Number | None:
     """Return the number in `cell`, or None if it holds anything else.
 
+    >>> from companion.audit.reading.cells import parse_number
     >>> parse_number(">1,250 mg/L")
     Number(values={'.': 1250.0, ',': 1.25}, side=1, unit='mg/L')
     """
@@ -94,6 +95,7 @@ def parse_number(cell: str) -> Number | None:
 def parse_titre(cell: str) -> Titre | None:
     """Return the titre in `cell`, or None if it holds anything else.
 
+    >>> from companion.audit.reading.cells import parse_titre
     >>> parse_titre("<1:10")
     Titre(dilution=10, side=-1, excluded=True)
     """
@@ -107,6 +109,7 @@ def parse_titre(cell: str) -> Titre | None:
 def numbers_in(cells: Iterable[str]) -> int:
     """Count the cells that look like numbers. This quick test tells data from headings.
 
+    >>> from companion.audit.reading.cells import numbers_in
     >>> numbers_in(["S1", "0,5", "<2"])
     2
     """
@@ -138,6 +141,8 @@ class Marks:
 
     Examples
     --------
+    >>> from companion.audit.reading.cells import Marks
+    >>> from companion.audit.reading.options import Options
     >>> marks = Marks(Options("status", below=["ND"]))
     >>> [marks.meaning(text).name for text in ["nd", "OOR >", "n/a"]]
     ['BELOW', 'ABOVE', 'MISSING']

@@ -171,6 +171,9 @@ def load_new(path: Path, options: Options, schema: Schema) -> Dataset:
     Examples
     --------
     >>> import tempfile
+    >>> from pathlib import Path
+    >>> from companion.audit.reading.dataset import load, load_new
+    >>> from companion.audit.reading.options import Options
     >>> folder = tempfile.TemporaryDirectory()
     >>> sera, plate = Path(folder.name, "sera.csv"), Path(folder.name, "plate.csv")
     >>> _ = sera.write_text("status,IgG\n" + "well,1\nill,3\n" * 5)
@@ -366,7 +369,7 @@ def _assemble(
 
     others = {*left_out, jobs.group, jobs.by} - {jobs.label, jobs.weights}
     roles = {name: role(name, cells) for name, cells in table.columns.items() if name in others}
-    identifiers, sample = extras.find_identifiers(table, roles, jobs.group)
+    identifiers, sample = extras.find_identifiers(table, roles, jobs)
     shown = {*identifiers, jobs.by, *jobs.kept}
     context = {}
     for name, kind in roles.items():

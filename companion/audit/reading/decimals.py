@@ -16,6 +16,8 @@ SEVERAL_WHOLE_NUMBERS = 3
 def certain_marks(numbers: Iterable[Number | None]) -> set[str]:
     """Return the decimal marks that some number leaves in no doubt.
 
+    >>> from companion.audit.reading.cells import parse_number
+    >>> from companion.audit.reading.decimals import certain_marks
     >>> certain_marks(map(parse_number, ["0,5", "1.234", "7"]))
     {','}
     """

@@ -24,6 +24,7 @@ _QUOTED_NAMES_OF_R = re.compile(rb'"[^"\n]+" "')
 def find_separator(data: bytes, wanted: set[str]) -> str:
     r"""Return the separator that shows most `wanted` names, and then most rows of one width.
 
+    >>> from companion.audit.reading.delimited import find_separator
     >>> find_separator(b"id;IgG\nS1;0,5\n", {"igg"})
     ';'
     """
@@ -45,6 +46,7 @@ def find_separator(data: bytes, wanted: set[str]) -> str:
 def read_rows(data: bytes, separator: str) -> Iterator[Row]:
     r"""Yield the rows that are not empty.
 
+    >>> from companion.audit.reading.delimited import read_rows
     >>> list(read_rows(b"id,IgG\n\nS1,0.5\n", ","))[1]
     Row(number=3, cells=['S1', '0.5'])
     """

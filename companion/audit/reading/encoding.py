@@ -13,6 +13,7 @@ CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp932", "cp949", "cp950", "gb18030"
 def detect(data: bytes) -> str:
     """Return the name of the encoding of `data`.
 
+    >>> from companion.audit.reading.encoding import detect
     >>> detect("négatif".encode())
     'utf-8'
     """
@@ -27,6 +28,7 @@ def detect(data: bytes) -> str:
 def to_utf8(data: bytes, encoding: str) -> bytes:
     r"""Return `data` as UTF-8, without byte-order marks, NULs or the end-of-file mark of DOS.
 
+    >>> from companion.audit.reading.encoding import to_utf8
     >>> to_utf8(b"5 \xb5g", "cp1252").decode()
     '5 µg'
     """

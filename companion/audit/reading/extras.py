@@ -109,6 +109,8 @@ def read_weights(source: Source, name: str) -> Floats:
 def read_sites(cells: Cells) -> Cells:
     """Return each row's level of --by.
 
+    >>> import numpy as np
+    >>> from companion.audit.reading.extras import read_sites
     >>> read_sites(np.array(["1", "1.0", ""])).tolist()
     ['1', '1', '(empty)']
     """
@@ -117,12 +119,12 @@ def read_sites(cells: Cells) -> Cells:
 
 
 def find_identifiers(
-    table: Table, roles: dict[str, Role], group: str | None
+    table: Table, roles: dict[str, Role], jobs: Jobs
 ) -> tuple[list[str], str | None]:
     """Return the columns that identify a row and may be shown, and the one that does so best.
 
     `roles` holds the role of each column that is no measurement. No list of names is complete, so
-    a column also counts by what it holds. Names of people and dates never count.
+    a column also counts by what it holds. Names of people and dates count only if they are kept.
     """
     filled = [name for name in roles if (table.columns[name] != "").any()]
     named = [name for kind in IDENTIFIERS for name in roles if roles[name] == kind]
@@ -131,7 +133,7 @@ def find_identifiers(
     distinct = [name for name in filled if _tells_rows_apart(table.columns[name])]
     unknown = [name for name in distinct if roles[name] == Role.ANY]
     codes = [name for name in unknown if mostly(CODE, table.columns[name])]
-    grouping = [group] if group and roles[group] not in PRIVATE else []
+    grouping = [jobs.group] if jobs.group and roles[jobs.group] not in PRIVATE else []
 
     candidates = [name for name in named if roles[name] in SUBJECTS and name in filled]
     candidates += codes
@@ -139,6 +141,7 @@ def find_identifiers(
     # A "Lab no" or a "Well" names a sample if it differs from row to row.
     candidates += [name for name in reversed(named) if name in distinct]
     candidates += [name for name in unknown if _may_name_samples(table, name)]
+    candidates += [name for name in jobs.kept if name in distinct]
     best = candidates[:1]
     return named + codes + grouping + best, best[0] if best else None
 

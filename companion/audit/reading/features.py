@@ -33,6 +33,7 @@ class Feature:
 
     Examples
     --------
+    >>> from companion.audit.reading.features import Feature
     >>> Feature("IgG", "mg/L").threshold(0.41234, upward=True)
     '0.4123 mg/L or more'
     >>> Feature("HI", titre=True, series=3.0).threshold(5.4, upward=True)
@@ -79,6 +80,7 @@ def stand_ins(seen: Interval, titre: bool = False) -> Interval:
     For a titre that is one dilution. Readings that are never negative stay so: the lower value is
     no less than half the lowest, as is usual below a detection limit.
 
+    >>> from companion.audit.reading.features import stand_ins
     >>> stand_ins((20.0, 40.0)), stand_ins((0.5, 20.5))
     ((18.0, 42.0), (0.25, 22.5))
     """

@@ -72,6 +72,8 @@ def read_levels(cells: Cells, missing: Iterable[str] = ()) -> Levels:
 
     The texts of `missing` count as empty cells.
 
+    >>> import numpy as np
+    >>> from companion.audit.reading.labels import read_levels
     >>> read_levels(np.array(["pos", "neg", "POS", "", "pos"]))
     Levels(names=['neg', 'pos'], codes=array([ 1,  0,  1, -1,  1]), merged={'pos': ['POS']})
     """

@@ -39,6 +39,9 @@ _MAY_BE_SUMMARY = re.compile(r"[^\W\d]{2}|^[nNqQ][13]?\b")
 def starts_with_units(columns: dict[str, Cells], marks: Marks) -> bool:
     """Say whether the first row gives the units of the `columns`, and is no sample.
 
+    >>> import numpy as np
+    >>> from companion.audit.reading.cells import Marks
+    >>> from companion.audit.reading.margins import starts_with_units
     >>> from companion.audit.reading.options import Options
     >>> marks = Marks(Options("status"))
     >>> starts_with_units({"IgG": np.array(["mg/L", "0.4"])}, marks)
@@ -80,6 +83,8 @@ def remark_rows(columns: dict[str, Cells], marks: Marks) -> Mask:
 def summary_rows(cells: Cells) -> Mask:
     """Mark the cells of a column, such as "Mean" or "SD (positive)", that head a summary.
 
+    >>> import numpy as np
+    >>> from companion.audit.reading.margins import summary_rows
     >>> summary_rows(np.array(["S1", "Max", "S3", "S4"])).any().item()
     False
     >>> summary_rows(np.array(["S1", "S2", "S3", "Mean", "Max"])).tolist()

@@ -41,6 +41,7 @@ def distinct_texts(cells: Cells, marks: Marks) -> list[str]:
 def are_numbers(texts: list[str]) -> bool:
     """Say whether numbers are the rule among distinct `texts`, so that anything else is a slip.
 
+    >>> from companion.audit.reading.numbers import are_numbers
     >>> are_numbers(["0.4", "<0.1", "ND"]), are_numbers(["1A", "1B", "1C", "1D"])
     (True, False)
     """

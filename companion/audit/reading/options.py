@@ -37,6 +37,7 @@ class Options:
 
     Examples
     --------
+    >>> from companion.audit.reading.options import Options
     >>> Options("status", above=["Undetermined"], where=["site!=pilot"]).label
     'status'
     """

@@ -85,6 +85,8 @@ def measure(values: Floats, y: Codes, censored: Mask) -> Range:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from companion.audit.reading.ranges import measure
     >>> values = np.array([1.0, 2.0, 3.0, -999.0, 4.0, 5.0, 6000.0])
     >>> found = measure(values, np.arange(7) % 2, np.zeros(7, dtype=bool))
     >>> found.seen, found.codes
@@ -123,6 +125,8 @@ def measure(values: Floats, y: Codes, censored: Mask) -> Range:
 def tame(values: Floats, known: Range) -> Floats:
     """Return `values` with the codes emptied, and wild cells moved to the edge of the range.
 
+    >>> import numpy as np
+    >>> from companion.audit.reading.ranges import Range, tame
     >>> known = Range((2, 4), (1, 5), (-10, 16), (-50, 56), codes=())
     >>> tame(np.array([7.0, -999.0, 6000.0]), known).tolist()
     [7.0, nan, 5.0]

@@ -85,6 +85,8 @@ CODE = re.compile(r"[^\W\d_]+[-_/. #]?\d[\w./-]*|\d+[-_/][\w./-]+|\d+[^\W\d]+\d+
 def role(name: str, cells: Cells) -> Role:
     """Return the role of the column `name`, which holds `cells`.
 
+    >>> import numpy as np
+    >>> from companion.audit.reading.roles import role
     >>> role("SID", np.array(["1042", "1187"])).name, role("Index", np.array(["0.3", "1.9"])).name
     ('SAMPLE', 'ANY')
     """
@@ -109,6 +111,7 @@ def role(name: str, cells: Cells) -> Role:
 def role_of_name(name: str) -> Role:
     """Return the role that a column's name suggests by itself.
 
+    >>> from companion.audit.reading.roles import role_of_name
     >>> role_of_name("Tube no.").name
     'SAMPLE'
     """

@@ -16,6 +16,7 @@ class Row(NamedTuple):
 def names_in(cells: Iterable[str], wanted: set[str]) -> int:
     """Count the expected column names in a row. `wanted` holds their `words.loosen` keys.
 
+    >>> from companion.audit.reading.rows import names_in
     >>> names_in(["Sample", "IGG"], {"igg", "igm"})
     1
     """
@@ -25,6 +26,7 @@ def names_in(cells: Iterable[str], wanted: set[str]) -> int:
 def first_filled(cells: Iterable[str]) -> str:
     """Return the first cell that is not empty, or ``""``.
 
+    >>> from companion.audit.reading.rows import first_filled
     >>> first_filled([" ", "IgG"])
     'IgG'
     """

@@ -35,6 +35,8 @@ class Schema:
 
     Examples
     --------
+    >>> from companion.audit.reading.features import Feature
+    >>> from companion.audit.reading.schema import Schema
     >>> schema = Schema(["ill", "well"], [Feature("sex", categories=["F", "M"])], "status", None, 9)
     >>> Schema.from_json(schema.to_json()) == schema
     True

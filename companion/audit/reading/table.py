@@ -54,6 +54,8 @@ class Table:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from companion.audit.reading.table import Table
     >>> table = Table({"IgG": np.array(["0.4", ""])}, np.array([2, 3]), set(), ",", [])
     >>> table.drop(table.columns[table.find("igg", "--columns")] == "", "without a reading")
     >>> table.notes

@@ -15,6 +15,7 @@ ROUNDING = 1e-9
 def are_titres(texts: list[str]) -> bool:
     """Say whether titres are the rule among a column's distinct `texts`.
 
+    >>> from companion.audit.reading.titres import are_titres
     >>> are_titres(["<1:10", "1:160", "neg"]), are_titres(["1:20", "9:45", "10:15"])
     (True, False)
     """
@@ -72,6 +73,8 @@ def doubling_series(readings: Readings) -> float | None:
 def next_dilution(value: float, series: float | None, upward: bool) -> float:
     """Return the nearest titre from `value` up, or down: in the doubling `series`, or else whole.
 
+    >>> import math
+    >>> from companion.audit.reading.titres import next_dilution, write
     >>> write(next_dilution(math.log2(113), math.log2(10), upward=True))
     '1:160'
     """
@@ -87,6 +90,8 @@ def _whole(number: float, upward: bool) -> int:
 def write(value: float) -> str:
     """Write a logarithm as a titre.
 
+    >>> import math
+    >>> from companion.audit.reading.titres import write
     >>> write(3.0), write(math.log2(2.5))
     ('1:8', '1:2.5')
     """

@@ -17,6 +17,7 @@ _UNIT = re.compile(
 def unit_key(unit: str) -> str:
     """Return the key shared by the spellings of one unit.
 
+    >>> from companion.audit.reading.units import unit_key
     >>> unit_key("[µg/mL]") == unit_key("ug/ml") == unit_key("MCG / ML")
     True
     """
@@ -26,6 +27,7 @@ def unit_key(unit: str) -> str:
 def looks_like_unit(text: str) -> bool:
     """Say whether `text` is a common unit.
 
+    >>> from companion.audit.reading.units import looks_like_unit
     >>> looks_like_unit("BAU/mL"), looks_like_unit("N/D")
     (True, False)
     """

@@ -20,6 +20,7 @@ LONGEST_QUOTE = 60
 def spelling_key(text: str) -> str:
     """Return the key shared by all spellings that differ only in case or spaces.
 
+    >>> from companion.audit.reading.words import spelling_key
     >>> spelling_key(" Past  Infection")
     'pastinfection'
     """
@@ -29,6 +30,7 @@ def spelling_key(text: str) -> str:
 def loosen(name: str) -> str:
     """Return a key for a column name that also ignores underscores and character width.
 
+    >>> from companion.audit.reading.words import loosen
     >>> loosen("Sample_ID") == loosen("sample id")
     True
     """
@@ -40,6 +42,7 @@ def level_key(text: str) -> str:
 
     Three zeros may be thousands, so they are dropped only after 0 and 1.
 
+    >>> from companion.audit.reading.words import level_key
     >>> [level_key(text) for text in ["2.0", "1,000", "2,000"]]
     ['2', '1', '2,000']
     """
@@ -49,6 +52,7 @@ def level_key(text: str) -> str:
 def name_words(name: str) -> str:
     """Split a name into words in lower case.
 
+    >>> from companion.audit.reading.words import name_words
     >>> name_words("SampleID"), name_words("sample_id")
     ('sample id', 'sample id')
     """
@@ -59,6 +63,7 @@ def name_words(name: str) -> str:
 def quote(text: object) -> str:
     """Quote a user's text on one short line.
 
+    >>> from companion.audit.reading.words import quote
     >>> print(quote("IgG"))
     'IgG'
     """
@@ -71,6 +76,7 @@ def quote(text: object) -> str:
 def as_typed(option: str, text: str) -> str:
     """Write an option and its value so that they can be pasted into a command.
 
+    >>> from companion.audit.reading.words import as_typed
     >>> print(as_typed("--below", "<LOD"), as_typed("--missing", "-x-"))
     --below "<LOD" --missing="-x-"
     """
@@ -83,6 +89,7 @@ def as_typed(option: str, text: str) -> str:
 def count(number: int, noun: str) -> str:
     """Put a number before a noun.
 
+    >>> from companion.audit.reading.words import count
     >>> count(1, "row"), count(1200, "row")
     ('1 row', '1,200 rows')
     """
@@ -92,6 +99,7 @@ def count(number: int, noun: str) -> str:
 def listing(items: Iterable[object], most: int = 8, *, quoted: bool = True) -> str:
     """Join the first `most` items, and say how many more there are.
 
+    >>> from companion.audit.reading.words import listing
     >>> listing("abcd", 2)
     "'a', 'b' and 2 more"
     """
@@ -103,6 +111,7 @@ def listing(items: Iterable[object], most: int = 8, *, quoted: bool = True) -> s
 def name_rows(rows: Iterable[object]) -> str:
     """List the numbers of rows.
 
+    >>> from companion.audit.reading.words import name_rows
     >>> name_rows([3]), name_rows([3, 5])
     ('row 3', 'rows 3, 5')
     """
@@ -113,6 +122,7 @@ def name_rows(rows: Iterable[object]) -> str:
 def suggest(name: str, names: Iterable[str]) -> str:
     """Ask whether a near miss of `name` was meant, if `names` holds one.
 
+    >>> from companion.audit.reading.words import suggest
     >>> suggest("staus", ["status", "IgG"])
     " Did you mean 'status'?"
     """
@@ -123,6 +133,7 @@ def suggest(name: str, names: Iterable[str]) -> str:
 def percent(share: float | None) -> str:
     """Format a fraction, never rounding it to none or all.
 
+    >>> from companion.audit.reading.words import percent
     >>> percent(0.123), percent(0.9998)
     ('12.3%', '99.98%')
     """

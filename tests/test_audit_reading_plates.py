@@ -1,0 +1,308 @@
+"""Every sample of a plate is read, under its identifier, and no reading is made up."""
+
+import json
+import math
+import re
+import shlex
+
+import numpy as np
+import pytest
+
+from companion.audit.reading.dataset import load, load_both, load_new
+from companion.audit.reading.features import Feature
+from companion.audit.reading.options import Options
+from companion.audit.reading.schema import Schema
+
+# IgG runs from 0.1 to 2.0, and IgM from 0.2 to 0.6.
+SERA = "status,IgG,IgM\n" + "".join(
+    f"{'ill' if i > 10 else 'well'},{i / 10},{0.2 + i % 5 / 10:.1f}\n" for i in range(1, 21)
+)
+BOTTOM, TOP = 0.05, 2.19
+WHOLE = [f"P{i:02},0.{i + 10},0.3" for i in range(1, 13)]
+
+
+def lines(*rows):
+    return "\n".join(rows) + "\n"
+
+
+@pytest.fixture
+def audited(tmp_path):
+    def audited(content=SERA, **options):
+        path = tmp_path / "sera.csv"
+        path.write_text(content, "utf-8")
+        return load(path, Options("status", **options))
+
+    return audited
+
+
+@pytest.fixture
+def plate(tmp_path, audited):
+    def plate(*rows, rule=None, **options):
+        stored = json.dumps((rule or audited()).schema.to_json())
+        path = tmp_path / "plate.csv"
+        path.write_text(lines(*rows), "utf-8")
+        return load_new(path, Options("status", **options), Schema.from_json(json.loads(stored)))
+
+    return plate
+
+
+def samples(data):
+    return data.identifiers[data.sample].tolist()
+
+
+@pytest.mark.parametrize("place", [0, 5, 12])
+@pytest.mark.parametrize("name", ["P99", "Blank", "Neg ctrl", "Max"])
+@pytest.mark.parametrize("cells", ["", ",,", ",n/a,#VALUE!", ",OVRFLW,OOR <"])
+def test_a_sample_without_a_number_keeps_its_place(plate, place, name, cells):
+    rows = [*WHOLE[:place], name + cells, *WHOLE[place:]]
+    new = plate("sample_id,IgG,IgM", *rows)
+    assert samples(new) == [row.split(",")[0] for row in rows]
+    assert new.missing_cells[place] + new.beyond_cells[place] == 2
+    assert new.missing_cells.sum() + new.beyond_cells.sum() == 2
+
+
+@pytest.mark.parametrize("place", [0, 12])
+@pytest.mark.parametrize("row", ["P99,ND,N/D", "Blank,ND,N/D", ",ND,"])
+def test_unknown_words_in_the_first_or_last_row_are_no_units_or_remarks(plate, place, row):
+    rows = [*WHOLE[:place], row, *WHOLE[place:]]
+    if row.startswith(","):
+        rows = [row[row.index(",") + 1 :] for row in rows]
+    with pytest.raises(ValueError, match=f"row {place + 2}, column 'IgG': 'ND' is not a number"):
+        plate("IgG,IgM" if row.startswith(",") else "id,IgG,IgM", *rows)
+
+
+def test_remarks_and_summaries_below_a_lost_sample_are_still_skipped(plate):
+    ends = ["P99,,", "Mean,0.2,0.3", "SD,0.1,0", "Read by: AB", "Checked on the night shift"]
+    assert samples(plate("id,IgG,IgM", *WHOLE, *ends))[-2:] == ["P12", "P99"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("SID", ["1042", "1187", "2001"]),
+        ("Tube", ["a", "b", "c"]),
+        ("Lab no.", ["007", "019", "120"]),
+        ("Name", ["P1", "P2", "P3"]),
+        ("Well", ["A1", "A2", "A3"]),
+        ("Auftrag", ["X-17", "X-18", "X-40"]),
+        ("Muestra", ["1042", "1187", "2001"]),
+        ("Sample ID", ["20240301", "20240302", "20240303"]),
+        ("Sample ID", ["24.001", "24.002", "24.007"]),
+        ("", ["blank", "low", "high"]),
+        ("Code", ["K7"]),
+    ],
+)
+def test_an_identifier_is_found_whatever_it_is_called(plate, name, cells):
+    new = plate(f"{name},IgG,IgM,kit,IgA", *(f"{c},1,0.3,K2,0.{i}5" for i, c in enumerate(cells)))
+    assert samples(new) == cells and len(new.identifiers) == 1
+
+
+def test_a_column_of_codes_is_copied_wherever_it_stands_and_is_no_measurement(audited):
+    rows = SERA.splitlines()
+    rows = [f"{row},{100 + 7 * i * i},X-{i}" for i, row in enumerate(rows[1:])]
+    data = audited(lines("status,IgG,IgM,SID,Auftrag", *rows))
+    assert list(data.identifiers) == ["SID", "Auftrag"] and len(data.features) == 2
+
+
+@pytest.mark.parametrize("name", ["Name", "Wer"])
+def test_peoples_names_are_copied_only_after_the_advice_to_keep_them(plate, name):
+    rows = [f"{name},IgG,IgM", "Aa Bb,1,0.3", "Cc Dd,2,0.3"]
+    new = plate(*rows)
+    assert new.identifiers == {} and f'--keep "{name}"' in new.notes[-1]
+    kept = plate(*rows, keep=[name])
+    assert samples(kept) == ["Aa Bb", "Cc Dd"] and kept.notes == []
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "side", "interval"),
+    [
+        ("0.7", 0.7, 0, (0.7, 0.7)),
+        ("", np.nan, 0, (BOTTOM, TOP)),
+        ("-999", np.nan, 0, (BOTTOM, TOP)),
+        (">0.3", 0.3, 1, (0.3, TOP)),
+        ("<1", 1, -1, (BOTTOM, 1)),
+        (">4", 4, 1, (4, 4)),
+        ("OVRFLW", TOP, 1, (TOP, TOP)),
+        ("oor>", TOP, 1, (TOP, TOP)),
+        ("OOR <", BOTTOM, -1, (BOTTOM, BOTTOM)),
+    ],
+)
+def test_a_cell_says_where_its_true_value_may_lie(plate, cell, value, side, interval):
+    new = plate("id,IgG,IgM", "P0,1.5,0.4", f"P1,{cell},0.3")
+    low, high = new.intervals(np.array([1]))
+    np.testing.assert_allclose(new.X[1], [value, 0.3])
+    np.testing.assert_allclose([low[0], high[0]], [[interval[0], 0.3], [interval[1], 0.3]])
+    assert new.beyond.tolist() == [[0, 0], [side, 0]]
+
+
+@pytest.mark.parametrize(
+    "text", ["ND", "<LOD", "too high", "-x-", "can't read", "$$$", "inf", "4x"]
+)
+def test_each_meaning_that_a_refusal_offers_works_as_pasted(plate, text):
+    rows = ["id,IgG,IgM", *WHOLE, f"P99,{text},0.3"]
+    with pytest.raises(ValueError) as refusal:
+        plate(*rows)
+    offers = re.findall(r"^  (--.*) if the", str(refusal.value), re.MULTILINE)
+    found = {}
+    for offer in offers:
+        option, value = re.split(
+            "[ =]", " ".join(shlex.split(offer)).removeprefix("--"), maxsplit=1
+        )
+        found[option] = plate(*rows, **{option: [value]}).X[-1, 0]
+    assert found == pytest.approx({"above": TOP, "below": BOTTOM, "missing": np.nan}, nan_ok=True)
+
+
+def test_a_number_may_mark_the_end_of_the_range(plate):
+    new = plate("IgG,IgM", "0.000,0.3", "9.999,0.3", below=["0"], above=["9.999"])
+    assert new.X[:, 0] == pytest.approx([BOTTOM, TOP]) and new.beyond[:, 0].tolist() == [-1, 1]
+
+
+CYCLES = lines(
+    "status,N1", *["well,Undetermined"] * 9, "well,40", *(f"ill,{c}" for c in range(20, 30))
+)
+
+
+def test_marks_keep_their_rows_and_the_rule_keeps_the_marks(audited, plate):
+    data = audited(CYCLES, above=["undetermined"])
+    assert data.X[:10, 0].tolist() == [42] * 9 + [40] and not data.wild_cells.any()
+    assert data.features[0].range.usual[1] == 42
+    assert plate("N1", "Undetermined", "25", "Undetermined", rule=data).X[:, 0].tolist() == [
+        42,
+        25,
+        42,
+    ]
+    with pytest.raises(ValueError, match="audit read 'Undetermined' with --above"):
+        plate("N1", "25", rule=data, below=["Undetermined"])
+
+
+def test_a_wild_cell_does_not_move_the_stand_in(audited):
+    data = audited(SERA + "well,5000.5,0.3\nill,OVRFLW,0.3\n")
+    assert data.X[-2:, 0] == pytest.approx([TOP, TOP]) and data.wild_cells.sum() == 1
+
+
+def test_a_text_that_the_audit_called_missing_may_be_given_a_direction(audited, plate):
+    rule = audited(missing=["HI"])
+    assert np.isnan(plate("IgG,IgM", "HI,0.3", rule=rule).X[0, 0])
+    assert plate("IgG,IgM", "HI,0.3", rule=rule, above=["hi"]).X[0, 0] == pytest.approx(TOP)
+
+
+@pytest.mark.parametrize("options", [{"above": ["ND"], "missing": ["nd"]}, {"below": [" "]}])
+def test_a_text_has_one_meaning_and_an_empty_cell_no_direction(options):
+    with pytest.raises(ValueError, match="both --missing and --above|always missing"):
+        Options("status", **options)
+
+
+def test_a_version_1_schema_reads_whole_plates_as_before_and_knows_overflow(tmp_path):
+    known = {"usual": [0.2, 1.9], "seen": [0.1, 2.0], "far": [-3, 5], "wild": [-9, 11], "codes": []}
+    stored = {
+        **{"format_version": 1, "missing": ["ND"], "merge": [], "drop_label": [], "group": None},
+        **{"label": "status", "separator": ",", "decimal": ".", "smallest_class": 10},
+        "classes": ["ill", "well"],
+        "features": [{"name": "IgG", "unit": "", "categories": None, "range": known}],
+    }
+    path = tmp_path / "plate.csv"
+    path.write_text(lines("IgG", "0.7", ">3", "500", "ND", "OVRFLW"))
+    new = load_new(path, Options("status"), Schema.from_json(stored))
+    np.testing.assert_allclose(new.X[:, 0], [0.7, 3, 2, np.nan, TOP])
+
+
+TITRES = lines("status,HI", *["well,<1:10", "well,1:10", "ill,1:40", "ill,1:640"] * 5)
+
+
+def test_titres_are_doublings_and_a_limit_is_one_dilution_further(audited, plate):
+    cells = {"<1:10": 5, "≤1:10": 10, "1 : 20": 20, "1/80": 80, ">1:640": 1280, "1:2.560": 2560}
+    new = plate("HI", *cells, "neg", rule=audited(TITRES), below=["neg"])
+    np.testing.assert_allclose(2 ** new.X[:, 0], [*cells.values(), 2.5])
+    assert new.beyond[:, 0].tolist() == [-1, -1, 0, 0, 1, 0, -1]
+
+
+def test_a_cut_off_is_the_next_dilution_even_if_no_audited_row_had_it(audited):
+    (feature,) = audited(TITRES).features
+    assert feature.threshold(math.log2(70), upward=True) == "1:80 or more"
+    assert feature.threshold(math.log2(70), upward=False) == "1:40 or less"
+    assert feature.threshold(math.log2(160), upward=True) == "1:160 or more"
+    (threefold,) = audited(TITRES.replace("1:40", "1:30").replace("1:640", "1:270")).features
+    assert threefold.threshold(math.log2(51.9), upward=True) == "1:52 or more"
+    assert Feature("MFI").threshold(123456.7, upward=False) == "123457 or less"
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("4", "plain number.*like 1:160"),
+        ("0.152777778", "format the column as text"),
+        ("01:20:00", "format the column as text"),
+        ("0", '--below "0"'),
+    ],
+)
+def test_a_doubtful_titre_is_refused(audited, plate, cell, cause):
+    with pytest.raises(ValueError, match=cause):
+        plate("HI", "1:20", cell, rule=audited(TITRES))
+
+
+def test_a_titre_is_not_read_by_a_rule_for_plain_numbers(plate):
+    with pytest.raises(ValueError, match="is a titre, in a column of plain numbers"):
+        plate("IgG,IgM", "1:160,0.3")
+
+
+def test_a_working_dilution_is_no_measurement(audited):
+    rows = [f"{row},1:{100 * (1 + i % 2)}" for i, row in enumerate(SERA.splitlines()[1:])]
+    assert audited(lines("status,IgG,IgM,Dilution", *rows)).left_out == {"Dilution": "text"}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"group": "donr"}, "no column 'donr' .--group.. Did you mean 'donor'"),
+        ({"where": ["type=serum,plsma"]}, "no row has 'plsma'"),
+        ({"where": ["type!=contrl"]}, "no row has 'contrl'"),
+    ],
+)
+def test_a_mistyped_option_is_refused_on_a_plate_too(plate, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        plate("donor,type,IgG,IgM", "D1,serum,1,0.3", "D2,control,1,0.3", **options)
+
+
+def test_a_new_file_may_lack_the_audits_own_group(tmp_path, audited, plate):
+    rows = [f"{row},D{i}" for i, row in enumerate(SERA.splitlines()[1:])]
+    rule = audited(lines("status,IgG,IgM,donor", *rows), group="donor")
+    assert plate("donor,IgG,IgM", "D1,1,0.3", "D1,2,0.3", rule=rule).groups.tolist() == [0, 0]
+    assert plate("IgG,IgM", "1,0.3", rule=rule).groups is None
+    paths = tmp_path / "sera.csv", tmp_path / "plate.csv"
+    assert load_both(*paths, Options("status", group="donor"))[1].groups is None
+
+
+@pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        ([",mg/l,AU", "P1,0.7,0.3"], [0.7, 0.3]),
+        (["Unit,[MG/L],", "P1,OVRFLW,"], [TOP, np.nan]),
+        (["P1,0.7 mg/l,0.3"], [0.7, 0.3]),
+        (["P1,0.7,"], [0.7, np.nan]),
+        (["P1,,"], [np.nan, np.nan]),
+    ],
+)
+def test_one_sample_is_read_like_many(audited, plate, rows, values):
+    rule = audited(SERA.replace("\n", "\n,mg/L,AU\n", 1))
+    new = plate("id,IgG,IgM", *rows, rule=rule)
+    assert samples(new) == ["P1"]
+    np.testing.assert_allclose(new.X, [values])
+
+
+def test_one_sample_in_another_unit_is_refused(audited, plate):
+    rule = audited(SERA.replace("\n", "\n,mg/L,AU\n", 1))
+    with pytest.raises(ValueError, match="'IgG' is in 'g/L'"):
+        plate("id,IgG,IgM", ",g/L,AU", "P1,0.7,0.3", rule=rule)
+
+
+def test_spellings_of_a_unit_agree_within_a_column(plate):
+    new = plate("IgG,IgM", "0.7 µg/mL,0.3", "0.8 ug/ml,0.3", "<0.1,0.3")
+    assert new.X[:, 0].tolist() == [0.7, 0.8, 0.1]
+
+
+def test_a_missing_category_is_one_missing_cell_and_may_be_any_category(audited, plate):
+    rows = [f"{row},{'FM'[i % 2]}" for i, row in enumerate(SERA.splitlines()[1:])]
+    rule = audited(lines("status,IgG,IgM,sex", *rows), columns=["IgG", "sex"])
+    new = plate("IgG,sex", "1,", rule=rule)
+    assert new.missing_cells.tolist() == [1]
+    assert [ends.tolist() for ends in new.intervals()] == [[[1, 0, 0]], [[1, 1, 1]]]
