@@ -122,6 +122,7 @@ def test_peoples_names_are_copied_only_after_the_advice_to_keep_them(plate, name
         (">0.3", 0.3, 1, (0.3, TOP)),
         ("<1", 1, -1, (BOTTOM, 1)),
         (">4", 4, 1, (4, 4)),
+        ("<0.1", 0.1, -1, (0.1, 0.1)),
         ("OVRFLW", TOP, 1, (TOP, TOP)),
         ("oor>", TOP, 1, (TOP, TOP)),
         ("OOR <", BOTTOM, -1, (BOTTOM, BOTTOM)),

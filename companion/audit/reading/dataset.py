@@ -135,14 +135,18 @@ class Dataset:
         """Return the least and the greatest value that each cell of `rows` may truly have.
 
         Both have the shape of ``X[rows]``, and equal it at a plain reading. A missing reading may
-        lie anywhere in its feature's `span`, and one such as >0.3 from there to the top of it.
+        lie anywhere in its feature's `span`, and one such as >0.3 from there to the top of it. A
+        limit at or past the edge of the audited values is as good as a reading: the model knows
+        nothing further out.
         """
         X = self.X[rows]
         beyond = self.beyond[rows]
-        bottom, top = np.array([feature.span for feature in self.inputs]).T
+        inputs = self.inputs
+        bottom, top = np.array([feature.span for feature in inputs]).T
+        lowest, highest = np.array([f.range.seen if f.range else f.span for f in inputs]).T
         missing = np.isnan(X)
-        low = np.where(missing | (beyond < 0), np.fmin(X, bottom), X)
-        high = np.where(missing | (beyond > 0), np.fmax(X, top), X)
+        low = np.where(missing | ((beyond < 0) & (lowest < X)), bottom, X)
+        high = np.where(missing | ((beyond > 0) & (highest > X)), top, X)
         return low, high
 
 
