@@ -21,6 +21,11 @@ __getattr__ = _aliases.moved_names(__name__)
 def pairs(n_classes: int) -> list[tuple[int, int]]:
     """The pairs of classes, in the order that every array of pairs uses.
 
+    Parameters
+    ----------
+    n_classes : int
+        The number K of classes, which have K(K-1)/2 pairs.
+
     Examples
     --------
     >>> from companion.grid import pairs
@@ -48,6 +53,11 @@ def count_classes(n_pairs: int) -> int:
 def uniform_grid(size: int = 99) -> Floats:
     """Evenly spaced prevalences. The default is the paper's 0.01, 0.02, ..., 0.99.
 
+    Parameters
+    ----------
+    size : int
+        The number of prevalences. They do not include 0 and 1.
+
     Examples
     --------
     >>> from companion.grid import uniform_grid
@@ -59,6 +69,13 @@ def uniform_grid(size: int = 99) -> Floats:
 
 def log_odds_grid(size: int, limit: float) -> Floats:
     """Prevalences whose log odds are evenly spaced from ``-limit`` to ``limit``.
+
+    Parameters
+    ----------
+    size : int
+        The number of prevalences.
+    limit : float
+        The natural logarithm of the largest odds.
 
     Examples
     --------
@@ -108,6 +125,13 @@ def bayes_labels(log_densities: ArrayLike, grid: ArrayLike) -> NDArray[np.int16]
 
     A tie, and a point where both densities vanish, go to the pair's first class.
 
+    Parameters
+    ----------
+    log_densities : array_like of shape (n, K)
+        Each class's log density at each point, up to a constant for each point.
+    grid : array_like
+        Rising prevalences of each pair's first class.
+
     Examples
     --------
     >>> import numpy as np
@@ -116,8 +140,11 @@ def bayes_labels(log_densities: ArrayLike, grid: ArrayLike) -> NDArray[np.int16]
     [[[1, 1, 0]]]
     """
     log_ratios = pairwise_log_ratios(log_densities)
-    j, k = np.array(pairs(count_classes(len(log_ratios))), dtype=np.int16).T[:, :, None, None]
-    return np.where(logit(check_grid(grid)) < log_ratios[:, :, None], k, j)
+    says_second = logit(check_grid(grid)) < log_ratios[:, :, None]
+    classes = np.array(pairs(count_classes(len(log_ratios))), dtype=np.int16)
+    first = classes[:, 0, None, None]
+    second = classes[:, 1, None, None]
+    return np.where(says_second, second, first)
 
 
 def bin_edges(grid: Floats) -> Floats:
@@ -132,6 +159,6 @@ def switch_bins(says_first: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArra
     first at prevalence 1. It is monotone exactly when the two indices are neighbours.
     """
     size = says_first.shape[1]
-    before_first = np.where(says_first.any(axis=1), says_first.argmax(axis=1), size)
-    trailing = np.where(says_first.all(axis=1), size, says_first[:, ::-1].argmin(axis=1))
-    return before_first, size + 1 - trailing
+    leading_seconds = np.where(says_first.any(axis=1), says_first.argmax(axis=1), size)
+    trailing_firsts = np.where(says_first.all(axis=1), size, says_first[:, ::-1].argmin(axis=1))
+    return leading_seconds, size + 1 - trailing_firsts

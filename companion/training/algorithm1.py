@@ -7,19 +7,30 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from companion.training.checkpoints import Arrays
-from companion.training.fitting import fit_balanced
+from companion.training import fitting
 from companion.training.losses import class_weights, cross_entropy, homotopy_loss
-from companion.training.networks import batch_norms, chunk_size, evaluate, restore, snapshot, steady
-from companion.training.schedule import Stage, descend, printed_schedule
+from companion.training.networks import batch_norms, chunk_size, evaluate, steady
+from companion.training.schedule import LEARNING_RATE, Stage, descend, printed_schedule
+from companion.training.snapshots import Snapshot
 from companion.training.task import Task
 
-#: The repaired method: its falling sigmas, the steps at each, their size, and the rows in each.
-SIGMAS, STEPS, RATE, NEAREST = (1.0, 0.5, 0.25), 4, 1e-4, 128
+#: The repaired method's sigmas, which fall so that the loss sharpens, and the steps at each.
+SIGMAS = (1.0, 0.5, 0.25)
+STEPS = 4
+#: Those steps only refine the balanced fit, so their size is this share of its learning rate.
+REFINING_SHARE = 0.01
+#: They use so many rows nearest the boundary, where the loss has a slope.
+NEAREST = 128
+#: That slope can be tiny, and Adam's usual epsilon would then shorten the steps.
+_ADAM_EPSILON = 1e-12
+#: The share of the time that goes to the balanced fit, for the progress bar.
+_BALANCED_SHARE = 0.5
 
 
 def _weights(y: Tensor, q: float) -> Tensor:
-    return class_weights(y, torch.where(torch.arange(2, device=y.device) == 0, q, 1 - q))
+    """Each row's weight when the first class has the prevalence `q`."""
+    is_first = torch.arange(2, device=y.device) == 0
+    return class_weights(y, torch.where(is_first, q, 1 - q))
 
 
 def stage_losses(network: nn.Module, X: Tensor, y: Tensor, stage: Stage) -> Iterator[Tensor]:
@@ -30,63 +41,93 @@ def stage_losses(network: nn.Module, X: Tensor, y: Tensor, stage: Stage) -> Iter
         logits = network(rows.clone())
         loss = homotopy_loss(logits, classes, weights, stage.sigma, printed=True)
         if stage.with_cross_entropy:
-            loss = loss + cross_entropy(logits, classes, torch.full_like(weights, 1 / len(y)))
+            unweighted = torch.full_like(weights, 1 / len(y))
+            loss = loss + cross_entropy(logits, classes, unweighted)
         yield loss
 
 
-def printed(task: Task, X: Tensor, y: Tensor) -> Iterator[Arrays]:
-    """Algorithm 1 as printed: one chain of full-batch descents on Eq. 45e."""
-    network, stages = task.network(X), list(printed_schedule(task.grid, task.sigmas))
+def printed(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
+    """Algorithm 1 as printed: one chain of full-batch descents on Eq. 45e.
+
+    Yields the classifier for each prevalence of the task's grid, in turn.
+    """
+    network = task.network(X)
+    stages = list(printed_schedule(task.grid, task.sigmas))
+    rate = task.learning_rate or LEARNING_RATE
     for layer in batch_norms(network):
         layer.momentum = 1.0  # remember only the last batch
 
-    def fit(position: int) -> Arrays:
+    def fit(position: int) -> Snapshot:
+        network.train()
         for index, stage in enumerate(stages):
             if stage.position == position:
-                losses = partial(stage_losses, network.train(), X, y, stage)
-                descend(network.parameters(), losses, momentum=task.momentum)
+                losses = partial(stage_losses, network, X, y, stage)
+                descend(network.parameters(), losses, learning_rate=rate, momentum=task.momentum)
                 task.report((index + 1) / len(stages))
-        if batch_norms(network):  # which must describe the training set at the final weights
-            with torch.no_grad():
-                steady(network, batch_statistics=True)(X.clone())
-        return snapshot(network)
+        _update_batch_statistics(network, X)
+        return Snapshot.of(network)
 
     for position in range(len(task.grid)):
-        yield (member := task.once(f"-{position}", partial(fit, position)))
-        restore(network, member)
+        classifier = task.once(f"-{position}", partial(fit, position))
+        classifier.restore(network)  # in case it came from a checkpoint
+        yield classifier
 
 
-def repaired(task: Task, X: Tensor, y: Tensor) -> Iterator[Arrays]:
+@torch.no_grad()
+def _update_batch_statistics(network: nn.Module, X: Tensor) -> None:
+    """Make batch normalisation describe the training set at the weights after the last step."""
+    if batch_norms(network):
+        steady(network, batch_statistics=True)
+        network(X.clone())
+
+
+def repaired(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
     """All the network's weights, trained at each prevalence on the corrected loss as sigma falls.
 
     The homotopy loss has no slope far from the boundary, so it can refine a boundary but not find
     one. Each prevalence therefore restarts from a balanced cross-entropy fit whose first logit is
     raised by the log odds, and its steps use only the rows nearest to that boundary. They are
     augmented copies where that is possible, since the fit may separate the originals.
+
+    Yields the classifier for each prevalence of the task's grid, in turn.
     """
     network = task.network(X)
-    balanced = task.once("-start", lambda: snapshot(fit_balanced(task, network, X, y, share=0.5)))
+    rate = REFINING_SHARE * (task.learning_rate or fitting.LEARNING_RATE)
+
+    def fit_start() -> Snapshot:
+        return Snapshot.of(fitting.fit_balanced(task, network, X, y, _BALANCED_SHARE))
+
+    balanced = task.once("-start", fit_start)
+    balanced.restore(network)
     with task.running("-copies"):
         copies = evaluate(task.augmented, X)
-    log_ratio = evaluate(restore(network, balanced), copies).diff()[:, 0]
-    first = torch.arange(2, device=task.device) == 0
+    logits = evaluate(network, copies)
+    log_ratio = logits[:, 1] - logits[:, 0]
 
-    def fit(q: float) -> Arrays:
-        steady(restore(network, balanced))
-        shift = math.log(q / (1 - q))
-        rows = (log_ratio - shift).abs().topk(min(NEAREST, len(y)), largest=False).indices
-        weights = _weights(y, q)[rows]
-        for sigma in SIGMAS:
-            # The slope grows as sigma falls. A fresh Adam keeps the steps the same size.
-            optimiser = torch.optim.Adam(network.parameters(), RATE, eps=1e-12)
-            for _ in range(STEPS):
-                optimiser.zero_grad()
-                logits = network(copies[rows]) + shift * first
-                homotopy_loss(logits, y[rows], weights, sigma).backward()
-                optimiser.step()
-        return snapshot(network, [[-1, 1, -shift]])
+    def fit(q: float) -> Snapshot:
+        log_odds = math.log(q / (1 - q))
+        distance = (log_ratio - log_odds).abs()
+        nearest = distance.topk(min(NEAREST, len(y)), largest=False).indices
+        balanced.restore(network)
+        _refine(network, copies[nearest], y[nearest], _weights(y, q)[nearest], log_odds, rate)
+        return Snapshot.of(network, readout=[[-1, 1, -log_odds]])
 
-    yield balanced | {"readout": balanced["readout"][:0]}  # counted in the time; labels nothing
     for position, q in enumerate(task.grid):
         yield task.once(f"-{position}", partial(fit, float(q)))
-        task.report(0.5 + 0.5 * position / len(task.grid))
+        task.report(_BALANCED_SHARE + (1 - _BALANCED_SHARE) * position / len(task.grid))
+
+
+def _refine(
+    network: nn.Module, X: Tensor, y: Tensor, weights: Tensor, log_odds: float, rate: float
+) -> None:
+    """Step on the corrected homotopy loss as sigma falls, with the first logit raised."""
+    is_first = torch.arange(2, device=y.device) == 0
+    steady(network)
+    for sigma in SIGMAS:
+        # The slope grows as sigma falls. A fresh Adam keeps the steps the same size.
+        optimiser = torch.optim.Adam(network.parameters(), rate, eps=_ADAM_EPSILON)
+        for _ in range(STEPS):
+            logits = network(X.clone()) + log_odds * is_first
+            optimiser.zero_grad()
+            homotopy_loss(logits, y, weights, sigma).backward()
+            optimiser.step()

@@ -1,85 +1,147 @@
-"""Refuse data and networks that would train to nonsense, before any time is spent on them."""
+"""Refuse a network that would train to nonsense, before any time is spent on it."""
 
 import re
-from typing import Any
+import warnings
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
-from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from companion.training.heads import last_layer
+from companion._shared.arrays import Floats
+from companion.training.methods import METHODS, Method
+from companion.training.networks import last_linear_call
 from companion.training.task import Task
 
-
-def as_rows(X: ArrayLike, indices: bool) -> NDArray[Any]:
-    """`X` as 32-bit floats, unless it holds whole numbers and the network looks up `indices`."""
-    try:
-        rows = np.asarray(X.detach().cpu() if isinstance(X, Tensor) else X)
-        kind = np.int64 if indices and rows.dtype.kind in "iu" else np.float32
-        casting: Any = "unsafe" if rows.dtype == object else "same_kind"
-        rows = rows.astype(kind, "C", casting, copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"X must be a rectangular array of real numbers: {error}") from None
-    if not rows.ndim or not rows.size:
-        raise ValueError(f"X must hold at least one row, but has shape {rows.shape}")
-    if len(bad := np.flatnonzero(~np.isfinite(rows).reshape(len(rows), -1).all(axis=1))):
-        raise ValueError(f"X has NaN or infinity in {len(bad)} of its rows, first in row {bad[0]}")
-    return rows
+#: Outputs that should be equal may differ by this much, since a batch's size changes the rounding.
+_ROUNDING = 1e-3
+#: The last operations that bound a network's outputs, which then cannot be logits.
+_SQUASHING = re.compile("Softmax|Sigmoid|Tanh|Relu")
+#: An augmentation may act only now and then, so a trial calls it many times.
+_AUGMENTATIONS = 50
 
 
-def encode(y: ArrayLike, n_rows: int, fewest: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """The sorted classes, and the index of each row's class."""
-    labels = np.asarray(y := y.cpu() if isinstance(y, Tensor) else y)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"y must have one label for each of X's {n_rows} rows, not {labels.shape}")
-    if len(missing := np.flatnonzero(pd.isna(np.asarray(y, dtype=object)))):
-        raise ValueError(f"y has {len(missing)} missing (NaN) labels, first in row {missing[0]}")
-    codes, classes = pd.factorize(labels, sort=True)
-    if len(classes) < 2 or (counts := np.bincount(codes)).min() < fewest:
-        found = "one" if len(classes) < 2 else f"{counts.min()} of {classes[counts.argmin()]}"
-        raise ValueError(f"y needs two or more classes of {fewest} rows or more, but has {found}")
-    return np.asarray(classes), codes.astype(np.int64)
+def check_maker(task: Task) -> None:
+    """Check that each call of ``make_network`` gives a new module that can be trained."""
+    if isinstance(task.make_network, nn.Module):
+        raise TypeError("make_network must be a function from a number of outputs to a new module")
+    with task.running():
+        network = task.make_network(task.n_outputs)
+        other = task.make_network(task.n_outputs)
+    if not isinstance(network, nn.Module):
+        raise TypeError(f"make_network must return a torch module, not {type(network).__name__}")
+    trainable = {weight for weight in network.parameters() if weight.requires_grad}
+    if not trainable:
+        raise ValueError("the network has no trainable weights")
+    changed_by_training = trainable | set(network.buffers())
+    if changed_by_training & {*other.parameters(), *other.buffers()}:
+        raise ValueError("make_network must return a fresh module, but two calls share weights")
 
 
 def takes_indices(task: Task) -> bool:
-    """Whether the network has an embedding, after checking that it is fresh and can be trained."""
-    if isinstance(task.make_network, nn.Module):
-        raise TypeError("make_network must be a function from a number of outputs to a new module")
-    network, other = (task.make_network(task.n_outputs) for _ in range(2))
-    if not isinstance(network, nn.Module):
-        raise TypeError(f"make_network must return a torch module, not {type(network).__name__}")
-    if not (trainable := {weight for weight in network.parameters() if weight.requires_grad}):
-        raise ValueError("the network has no trainable weights")
-    if {*trainable, *network.buffers()} & {*other.parameters(), *other.buffers()}:
-        raise ValueError("make_network must return a fresh module, but two calls share weights")
-    return any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in network.modules())
+    """Whether the network has an embedding, which needs whole numbers to look up."""
+    with task.running():
+        layers = task.make_network(task.n_outputs).modules()
+    return any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in layers)
 
 
-def check_network(task: Task, X: Tensor, method: str) -> str:
-    """Try the network on a few rows. Returns a description that tells it from other networks."""
+def check_runs(task: Task, X: Tensor) -> None:
+    """Check that the network takes rows like these."""
     try:
-        logits = (network := task.network(X))(X.clone())
+        with task.running():
+            network = task.network(X)
+            network(X.clone())
     except (RuntimeError, IndexError, ValueError) as error:
-        raise ValueError(f"the network fails on rows of shape {X.shape[1:]}: {error}") from error
-    found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-    if found != (wanted := (len(X), task.n_outputs)):
-        raise ValueError(f"the network must give {wanted[1]} outputs a row, {wanted}, not {found}")
+        shape = tuple(X.shape[1:])
+        raise ValueError(f"the network fails on rows of shape {shape}: {error}") from error
+
+
+def check_network(task: Task, X: Tensor, method: Method) -> None:
+    """Try the network on a few rows, and check that it gives what `method` needs."""
+    check_runs(task, X)
+    with task.running():
+        network = task.network(X)
+        logits = network(X.clone())
+        _check_logits(logits, wanted=(len(X), task.n_outputs))
+        alone = network(X[:2].clone())
+        if not torch.allclose(alone, logits[:2], rtol=_ROUNDING, atol=_ROUNDING):
+            raise ValueError(
+                "after eval(), the network is still random or depends on the other rows"
+            )
+        if method.refits_last_layer and not _ends_in_linear_layer(network, X, logits):
+            others = [name for name, other in METHODS.items() if not other.refits_last_layer]
+            raise ValueError(
+                f"method {method.name!r} needs a last layer nn.Linear; the methods {others} do not"
+            )
+
+
+def _check_logits(logits: object, wanted: tuple[int, int]) -> None:
+    needed = f"the network must give {wanted[1]} outputs a row, {wanted}"
+    if not isinstance(logits, Tensor):
+        raise ValueError(f"{needed}, not {type(logits).__name__}")
+    if logits.shape != wanted:
+        raise ValueError(f"{needed}, not {tuple(logits.shape)}")
     if not logits.isfinite().all():
         raise ValueError("the untrained network's outputs are NaN or infinite")
     if logits.grad_fn is None:
         raise ValueError("the network's outputs have no gradient, so it cannot be trained")
-    if last := re.match("Softmax|Sigmoid|Tanh|Relu", logits.grad_fn.name()):
-        raise ValueError(f"the network must give logits, but ends in {last[0]}; remove that")
-    if not torch.allclose(network(X[:2].clone()), logits[:2], rtol=1e-3, atol=1e-3):
-        raise ValueError("after eval(), the network is still random or depends on the other rows")
-    *_, own = last_layer(network, X.clone()) or [logits[:0]]
-    linear = own.shape == found and torch.allclose(own.diff(), logits.diff(), atol=1e-4)
-    if method in ("heads", "held-out") and not linear:
-        raise ValueError(f"method {method!r} needs a last layer nn.Linear; 'repaired' does not")
-    if not isinstance(rows := task.augmented(X.clone()), Tensor) or rows.shape != X.shape:
+    squashing = _SQUASHING.match(logits.grad_fn.name())
+    if squashing:
+        raise ValueError(f"the network must give logits, but ends in {squashing[0]}; remove that")
+
+
+def _ends_in_linear_layer(network: nn.Module, X: Tensor, logits: Tensor) -> bool:
+    """Only the differences of the logits matter, so a log-softmax may follow the layer."""
+    try:
+        outputs = last_linear_call(network, X.clone()).outputs
+    except LookupError:
+        return False
+    if outputs.shape != logits.shape:
+        return False
+    return torch.allclose(outputs.diff(), logits.diff(), atol=_ROUNDING / 10)
+
+
+def check_augmentation(task: Task, X: Tensor) -> None:
+    """Check that the augmentation keeps the rows' shape, and warn if it escapes the seed."""
+    with task.running():
+        first = task.augmented(X.clone())
+    with task.running():
+        second = task.augmented(X.clone())
+    if not isinstance(first, Tensor) or first.shape != X.shape:
         raise ValueError("augment must return a tensor of the same shape as it is given")
-    # The sizes are rounded, so that a run can resume on another processor.
-    parts = (rows.float(), network.train()(rows), *network.parameters())
-    return re.sub(r" at 0x\w+", "", repr(network)) + "".join(f" {x.norm():.2e}" for x in parts)
+    if not torch.allclose(first, second, rtol=0, atol=0, equal_nan=True):
+        warnings.warn(
+            "augment draws from a generator of its own, so the seed does not fix the result, and "
+            "a checkpoint may not be recognised. Draw from torch.rand, np.random.rand or their "
+            "like, or from Python's random module, all of which fit_family seeds.",
+            stacklevel=3,
+        )
+
+
+class Trial(NamedTuple):
+    """What tells a network and an augmentation from others."""
+
+    #: The layers, and which weights are frozen.
+    description: str
+    #: The norm and one projection of each tensor that was computed, of shape (tensors, 2).
+    numbers: Floats
+
+
+def try_out(task: Task, X: Tensor) -> Trial:
+    """Record the first weights, some augmented rows, and what the network makes of the rows."""
+    with task.running(), torch.no_grad():
+        network = task.network(X)
+        numbers = [_summary(weight) for weight in network.state_dict().values()]
+        numbers += [_summary(task.augmented(X.clone())) for _ in range(_AUGMENTATIONS)]
+        numbers.append(_summary(network.eval()(X.clone())))
+        numbers.append(_summary(network.train()(X.clone())))
+    layers = re.sub(r" at 0x\w+", "", repr(network))  # an address differs between processes
+    frozen = [name for name, weight in network.named_parameters() if not weight.requires_grad]
+    return Trial(f"{layers} frozen: {frozen}", np.array(numbers))
+
+
+def _summary(tensor: Tensor) -> tuple[float, float]:
+    """The norm, and the projection on a fixed random direction, which a flip changes too."""
+    values = tensor.flatten().float().nan_to_num(0, 0, 0).double().numpy()
+    direction = np.random.default_rng(0).standard_normal(len(values))
+    return float(np.linalg.norm(values)), float(values @ direction)

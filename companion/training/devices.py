@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -13,51 +14,98 @@ from torch import Tensor
 from companion.training.fitting import distort, fit_balanced
 from companion.training.heads import fit_heads
 from companion.training.networks import steady, trunk_network
+from companion.training.task import CPU as CPU
 from companion.training.task import Task
 
-CPU = torch.device("cpu")
+#: Computes a gradient on a device.
+Step = Callable[[torch.device], Tensor]
+
+#: How far a GPU's gradient may lie from the CPU's, as a share of its length. Reduced precision
+#: stays well within this, and a faulty kernel does not.
+TOLERANCE = 0.02
 
 
 def trial_step(task: Task, X: Tensor, device: torch.device) -> Tensor:
     """The gradient of a fresh network on `device`, after which the rest of a fit is tried too."""
-    task, X = replace(task, device=device, steps=2), X.to(device)
+    task = replace(task, device=device, steps=2)
+    X = X.to(device)
     y = torch.arange(len(X), device=device) % 2
     with task.running():
         network = steady(task.network(X), batch_statistics=True)
         F.cross_entropy(network(X.clone()), y).backward()
-        gradients = [p.grad.flatten().cpu() for p in network.parameters() if p.grad is not None]
+        slopes = [weight.grad for weight in network.parameters() if weight.grad is not None]
+        gradient = torch.cat([slope.flatten() for slope in slopes]).cpu()
+
+        # These results are not needed. The calls raise if the device lacks one of their kernels.
         fit_balanced(task, network, X, y)
-        fit_heads(y[:, None].float(), y, torch.full((1,), 0.5, device=device), ridge=1).cpu()
-    return torch.cat(gradients)
+        one_half = torch.full((1,), 0.5, device=device)
+        fit_heads(y[:, None].float(), y, one_half, ridge=1).cpu()
+    return gradient
 
 
 def _step_on_images(device: torch.device) -> Tensor:
     images = torch.rand(16, 1, 28, 28, generator=torch.Generator().manual_seed(0))
-    return trial_step(Task(lambda n: trunk_network(n, CPU), augment=distort), images, device)
+    task = Task(partial(trunk_network, device=CPU), augment=distort)
+    return trial_step(task, images, device)
 
 
-def pick_device(name: str = "auto", step: Callable[..., Tensor] = _step_on_images) -> torch.device:
-    """The device called ``cpu``, ``cuda`` or ``mps``, or for ``auto`` the best one that can train.
+def pick_device(name: str = "auto", step: Step = _step_on_images) -> torch.device:
+    """The device of that name, or the best one that can train.
 
-    ``auto`` obeys the environment variable ``COMPANION_DEVICE``. Otherwise it takes a GPU on which
-    ``step(device)`` agrees with the CPU. A GPU that fails is warned of, and used only if named.
+    Parameters
+    ----------
+    name : {"auto", "cpu", "cuda", "mps"}
+        ``auto`` obeys the environment variable ``COMPANION_DEVICE``. Otherwise it takes a GPU that
+        passes the trial. A GPU that fails is warned of, and used only if it was named.
+    step : callable
+        The trial: ``step(device)`` returns a gradient, which must agree with the CPU's.
+
+    Examples
+    --------
+    >>> from companion.training.devices import pick_device
+    >>> pick_device("cpu")
+    device(type='cpu')
     """
-    source, name = "device", str(name)
+    name = _requested(str(name))
+    if name == "cpu":
+        return CPU
+    if name != "auto":
+        _passes(torch.device(name), step, otherwise="Using it anyway, as asked")
+        return torch.device(name)
+    for gpu in _available_gpus():
+        if _passes(torch.device(gpu), step, otherwise="Using the CPU instead"):
+            return torch.device(gpu)
+    return CPU
+
+
+def _available_gpus() -> list[str]:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [kind for kind, found in available.items() if found]
+
+
+def _requested(name: str) -> str:
+    """The name that the argument or the environment asks for, if this machine has such a device."""
+    source = "device"
     if name == "auto":
-        source, name = "COMPANION_DEVICE", os.environ.get("COMPANION_DEVICE") or name
+        source = "COMPANION_DEVICE"
+        name = os.environ.get(source) or name
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise ValueError(f"{source} must be auto, cpu, cuda or mps, not {name!r}")
-    gpus = ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
-    if name.partition(":")[0] not in ("auto", "cpu", *gpus):
+    kind = name.partition(":")[0]
+    if kind not in ("auto", "cpu", *_available_gpus()):
         raise ValueError(f"{source} {name} is not available here; use auto or cpu")
-    for gpu in map(torch.device, {"auto": gpus, "cpu": []}.get(name, [name])):
-        expected = step(CPU)
-        try:
-            if (gap := (step(gpu) - expected).norm()) <= 0.02 * expected.norm():
-                return gpu
-            fault = f"differs from the CPU's by {gap / expected.norm():.0%}"
-        except Exception as error:  # drivers and missing kernels raise all kinds
-            fault = f"failed ({error})"
-        outcome = "Using the CPU instead" if name == "auto" else "Using it anyway, as asked"
-        warnings.warn(f"On {gpu}, a training step {fault}. {outcome}.", stacklevel=2)
-    return CPU if name == "auto" else torch.device(name)
+    return name
+
+
+def _passes(gpu: torch.device, step: Step, otherwise: str) -> bool:
+    """Whether the step on `gpu` agrees with the CPU's. If not, warn and say what happens next."""
+    expected = step(CPU)
+    try:
+        gap = (step(gpu) - expected).norm()
+        if gap <= TOLERANCE * expected.norm():
+            return True
+        fault = f"differs from the CPU's by {gap / expected.norm():.0%}"
+    except Exception as error:  # drivers and missing kernels raise all kinds
+        fault = f"failed ({error})"
+    warnings.warn(f"On {gpu}, a training step {fault}. {otherwise}.", stacklevel=3)
+    return False

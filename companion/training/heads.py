@@ -1,74 +1,185 @@
-"""Linear heads for every prevalence of a grid, fitted together by Newton's method."""
+r"""One trunk for a pair of classes, and a linear head on its features for each prevalence.
 
-from typing import Any
+Let :math:`x_i` be a row's features with a 1 appended, and let :math:`s_i` be -1 for the first class
+and +1 for the second. The head :math:`w` for the prevalence :math:`q` minimises
+
+.. math:: \sum_i a_i \log(1 + e^{-s_i w \cdot x_i}) + \frac{\lambda}{2} |w|^2,
+
+where :math:`a_i` is the row's weight in Eq. 50, scaled to a mean of 1. This is a weighted logistic
+regression. It is convex, and no head is tied to another.
+"""
+
+from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from companion.training.losses import class_weights
-from companion.training.networks import FEATURES
+from companion.training.fitting import fit_balanced, hold_out
+from companion.training.networks import (
+    FEATURES,
+    evaluate,
+    features,
+    last_linear_call,
+    to_host,
+    with_bias,
+)
+from companion.training.snapshots import Snapshot
+from companion.training.task import Task
+
+#: The ridge penalty, in units of one row's loss. Held-out rows are few, so they need more of it.
+RIDGE = 1
+HELD_OUT_RIDGE = 10
+HOLD_OUT_ONE_IN = 6
+#: The bias must be free to follow the prevalence. A trace of a penalty keeps its step finite.
+BIAS_PENALTY = 1e-3
+
+#: Newton's steps for the head at equal prevalences, from 0, and for the others, from that head.
+STEPS_FROM_ZERO = 15
+STEPS_FROM_BALANCED = 6
+#: A full step can overshoot, so each head takes the best of the lengths 1, 1/4 and 1/16.
+STEP_LENGTHS = 3
+SHORTENING = 0.25
+
+#: Beyond this margin a row's loss is negligible, and its tiny numbers would only slow a CPU down.
+_LARGEST_MARGIN = 30
+#: The rows summed at once. Each takes a square matrix of its features, so all would not fit.
+_CHUNK = 2048
+#: The share of the time that goes to the trunk, for the progress bar.
+_TRUNK_SHARE = 0.95
 
 
-def last_layer(network: nn.Module, X: Tensor) -> list[Any]:
-    """The last `nn.Linear` that `network` runs, its input and its output; empty if it has none."""
-    seen: list[Any] = []
+def on_augmented_rows(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
+    """Fit the heads on freshly augmented copies, since the trunk may separate the originals."""
 
-    def keep(layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
-        seen[:] = layer, inputs[0], output
+    def fit() -> Snapshot:
+        network = fit_balanced(task, task.network(X), X, y, _TRUNK_SHARE)
+        copies = evaluate(task.augmented, X)
+        return _with_heads(task, network, copies, y, RIDGE)
 
-    hooks = [m.register_forward_hook(keep) for m in network.modules() if isinstance(m, nn.Linear)]
-    network(X)
-    for hook in hooks:
-        hook.remove()
-    return seen
+    yield task.once("", fit)
 
 
-def with_bias(features: Tensor) -> Tensor:
-    """Append a constant feature."""
-    return F.pad(features, (0, 1), value=1.0)
+def on_held_out_rows(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
+    """Fit the heads on a sixth of the rows, which the trunk has never seen."""
+
+    def fit() -> Snapshot:
+        network = task.network(X)
+        seen, held = hold_out(y, HOLD_OUT_ONE_IN)
+        fit_balanced(task, network, X[seen], y[seen], _TRUNK_SHARE)
+        return _with_heads(task, network, X[held], y[held], HELD_OUT_RIDGE)
+
+    yield task.once("", fit)
 
 
-def _newton(x: Tensor, y: Tensor, q: Tensor, heads: Tensor, steps: int, ridge: float) -> Tensor:
-    size = x.shape[1]
-    weights = len(y) * class_weights(y, torch.stack([q, 1 - q], dim=1))
-    # The loss shrinks toward the ends of the grid, and the penalty must not take over there.
-    strength = ridge * 2 * (q * (1 - q)).sqrt()
-    penalty = strength[:, None] * F.pad(x.new_ones(size - 1), (0, 1), value=1e-3)
-    signed = x * (2 * y - 1)[:, None]
-    outer = (x[:, :, None] * x[:, None, :]).flatten(1)
-    lengths = 0.25 ** torch.arange(3, device=x.device)[:, None, None]
-    for _ in range(steps):
-        wrong = torch.sigmoid(-(heads @ signed.T).clamp(max=30))
-        gradient = penalty * heads - (weights * wrong) @ signed
-        hessian = ((weights * wrong * (1 - wrong)) @ outer).unflatten(1, (size, size))
-        direction = torch.linalg.solve_ex(hessian + torch.diag_embed(penalty), gradient).result
-        # A full step can overshoot, so each head takes the best of a few lengths.
-        tried = heads - lengths * direction
-        loss = (weights * F.softplus(-(tried @ signed.T).clamp(max=30))).sum(dim=-1)
-        best = (loss + (penalty * tried**2).sum(dim=-1) / 2).argmin(dim=0)
-        heads = heads - 0.25 ** best[:, None] * direction
-    return heads
+def _with_heads(task: Task, network: nn.Module, X: Tensor, y: Tensor, ridge: float) -> Snapshot:
+    grid = torch.tensor(task.grid, dtype=torch.float32, device=y.device)
+    last_weights = last_linear_call(network, X[:2].clone()).layer.weight.detach()
+    own = last_weights[1] - last_weights[0]
+    heads = fit_heads(features(network, X), y, grid, ridge, own)
+    return Snapshot.of(network, to_host(heads), on_features=True)
 
 
 def fit_heads(
     features: Tensor, y: Tensor, grid: Tensor, ridge: float, own: Tensor | None = None
 ) -> Tensor:
-    """Minimise Eq. 50, with a ridge penalty, separately for each prevalence of class 0 in `grid`.
+    """Minimise Eq. 50 with a ridge penalty, by Newton's method, separately at each prevalence.
 
-    Returns weights ``(len(grid), features + 1)``. A head says class 1 where its product with
-    ``with_bias(features)`` is positive. The problem is convex, and no head is tied to another, so
-    where they start affects only the time taken. `ridge` is in units of one sample's loss.
+    Parameters
+    ----------
+    features : Tensor of shape (n, d)
+    y : Tensor of shape (n,)
+        Each row's class, 0 or 1.
+    grid : Tensor of shape (G,)
+        The prevalences of class 0.
+    ridge : float
+        The penalty at equal prevalences, in units of one row's loss.
+    own : Tensor of shape (d,), optional
+        The weights of the network's own margin. Newton's method costs the square of `d`, so more
+        than 32 features are reduced to this direction and those in which they vary most.
 
-    Newton's method costs the square of the number of features. So more than `FEATURES` are reduced
-    to the direction of the network's `own` last layer, and those in which they vary most.
+    Returns
+    -------
+    Tensor of shape (G, d + 1)
+        Each head's weights and then its bias. It says class 1 where its margin is positive.
+
+    Examples
+    --------
+    The commoner class 0 is, the further to the right lies the boundary.
+
+    >>> import torch
+    >>> from companion.training.heads import fit_heads
+    >>> x = torch.tensor([[-2.0], [1.0], [-1.0], [2.0]])
+    >>> heads = fit_heads(x, torch.tensor([0, 0, 1, 1]), torch.tensor([0.2, 0.8]), ridge=1)
+    >>> (-heads[:, 1] / heads[:, 0]).sign()
+    tensor([-1.,  1.])
     """
     if own is not None and len(own) > FEATURES:
-        main = torch.pca_lowrank(features.cpu(), min(FEATURES - 1, len(features)))[2]
-        basis = torch.linalg.qr(torch.column_stack([own.cpu(), main])).Q.to(own.device)
+        basis = _main_directions(features, own)
         narrow = fit_heads(features @ basis, y, grid, ridge)
-        return torch.cat([narrow[:, :-1] @ basis.T, narrow[:, -1:]], dim=1)
+        return torch.column_stack([narrow[:, :-1] @ basis.T, narrow[:, -1]])
+
     x = with_bias(features)
-    balanced = _newton(x, y, grid.new_full((1,), 0.5), x.new_zeros(1, x.shape[1]), 15, ridge)
-    start = balanced - F.pad(torch.logit(grid)[:, None], (x.shape[1] - 1, 0))
-    return _newton(x, y, grid, start, 6, ridge)
+    at_one_half = _Objective(x, y, grid.new_full((1,), 0.5), ridge)
+    balanced = _newton(at_one_half, x.new_zeros(1, x.shape[1]), STEPS_FROM_ZERO)
+    # Bayes' rule would only shift the bias by the log odds, so that is a good place to start.
+    start = balanced.repeat(len(grid), 1)
+    start[:, -1] -= torch.logit(grid)
+    return _newton(_Objective(x, y, grid, ridge), start, STEPS_FROM_BALANCED)
+
+
+def _main_directions(features: Tensor, own: Tensor) -> Tensor:
+    """An orthonormal basis ``(d, 32)`` of `own` and the features' first principal components."""
+    count = min(FEATURES - 1, len(features))
+    _, _, components = torch.pca_lowrank(features.cpu(), count)
+    basis, _ = torch.linalg.qr(torch.column_stack([own.cpu(), components]))
+    return basis.to(own.device)
+
+
+class _Objective:
+    """The module's objective, for all the prevalences `q` at once."""
+
+    def __init__(self, x: Tensor, y: Tensor, q: Tensor, ridge: float) -> None:
+        self.y = y
+        self.signed = x * (2 * y - 1)[:, None]
+        counts = torch.stack([(1 - y).sum(), y.sum()])
+        self.weight_of_class = len(y) * torch.column_stack([q, 1 - q]) / counts
+        # The loss shrinks toward the ends of the grid, and the penalty must not take over there.
+        strength = ridge * 2 * (q * (1 - q)).sqrt()
+        self.penalty = strength[:, None].repeat(1, x.shape[1])
+        self.penalty[:, -1] *= BIAS_PENALTY
+
+    def _chunks(self, heads: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """For each chunk of rows: their signed features, weights, and margins for their class."""
+        for signed, y in zip(self.signed.split(_CHUNK), self.y.split(_CHUNK), strict=True):
+            margins = (heads @ signed.T).clamp(max=_LARGEST_MARGIN)
+            yield signed, self.weight_of_class[:, y], margins
+
+    def value(self, heads: Tensor) -> Tensor:
+        """The values ``(..., G)`` at the heads ``(..., G, d)``."""
+        total = (self.penalty * heads**2).sum(dim=-1) / 2
+        for _, weights, margins in self._chunks(heads):
+            total += (weights * F.softplus(-margins)).sum(dim=-1)
+        return total
+
+    def derivatives(self, heads: Tensor) -> tuple[Tensor, Tensor]:
+        """The gradients ``(G, d)`` and the Hessians ``(G, d, d)`` at the heads ``(G, d)``."""
+        gradient = self.penalty * heads
+        hessian = torch.diag_embed(self.penalty)
+        for signed, weights, margins in self._chunks(heads):
+            wrong = torch.sigmoid(-margins)  # the probability given to the other class
+            gradient -= (weights * wrong) @ signed
+            outer = signed[:, :, None] * signed[:, None, :]
+            hessian += torch.tensordot(weights * wrong * (1 - wrong), outer, dims=1)
+        return gradient, hessian
+
+
+def _newton(objective: _Objective, heads: Tensor, steps: int) -> Tensor:
+    lengths = SHORTENING ** torch.arange(STEP_LENGTHS, device=heads.device)
+    for _ in range(steps):
+        gradient, hessian = objective.derivatives(heads)
+        direction = torch.linalg.solve_ex(hessian, gradient).result
+        candidates = heads - lengths[:, None, None] * direction
+        best = objective.value(candidates).argmin(dim=0)
+        heads = heads - lengths[best, None] * direction
+    return heads

@@ -1,68 +1,108 @@
-"""The training methods by name. Each yields snapshots of a network, which `outputs` reads."""
+"""The table of training methods. Nothing else knows their names, and it loads without torch."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from __future__ import annotations
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
+import pkgutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from companion.training import algorithm1
-from companion.training.checkpoints import Arrays
-from companion.training.fitting import fit_balanced, hold_out
-from companion.training.heads import fit_heads, last_layer, with_bias
-from companion.training.networks import evaluate, restore, snapshot, to_host
-from companion.training.task import Task
+from companion.grid import pairs
 
+if TYPE_CHECKING:
+    from torch import Tensor
 
-def _features(network: nn.Module, X: Tensor) -> Tensor:
-    return evaluate(lambda rows: last_layer(network, rows)[1], X)
+    from companion.training.snapshots import Snapshot
+    from companion.training.task import Task
 
 
-def heads(task: Task, X: Tensor, y: Tensor, held_out: bool = False) -> Iterator[Arrays]:
-    """One trunk for the pair, and a head on its features for each prevalence.
+@dataclass(frozen=True)
+class Method:
+    """One way to train a family.
 
-    The trunk may all but separate its own rows. So the heads see freshly augmented copies, or else
-    a sixth of the rows, which are `held_out` from the trunk.
+    Attributes
+    ----------
+    name : str
+        What `fit_family` calls it.
+    trainer : str
+        The function that trains it, as ``module:function`` within this package.
+    options : frozenset of str
+        The optional arguments of `fit_family` that it takes.
+    pairwise : bool
+        Whether each pair of classes has a network of its own. Otherwise all classes share one.
+    follows_algorithm_1 : bool
+        Whether all the weights are trained, and kept, at each prevalence.
+    refits_last_layer : bool
+        Whether it replaces the network's last layer, which must then be linear.
+    fewest_rows : int
+        How many rows it needs of each class.
+
+    Examples
+    --------
+    >>> from companion.training.methods import METHODS
+    >>> METHODS["heads"].check_options(steps=100, momentum=0.9)
+    Traceback (most recent call last):
+    ValueError: momentum is for method printed, not heads
     """
 
-    def fit() -> Arrays:
-        network = task.network(X)
-        seen_X, seen_y, rows, classes = hold_out(X, y, every=6) if held_out else (X, y, X, y)
-        fit_balanced(task, network, seen_X, seen_y, share=0.95)
-        features = _features(network, rows if held_out else evaluate(task.augmented, rows))
-        grid = torch.tensor(task.grid, dtype=torch.float32, device=y.device)
-        own = last_layer(network, X[:2].clone())[0].weight.detach().diff(dim=0)[0]
-        weights = fit_heads(features, classes, grid, 10 if held_out else 1, own)
-        return snapshot(network, to_host(weights)) | {"on_features": np.array(True)}
+    name: str
+    trainer: str
+    options: frozenset[str]
+    pairwise: bool = True
+    follows_algorithm_1: bool = False
+    refits_last_layer: bool = False
+    fewest_rows: int = 2
 
-    yield task.once("", fit)
+    def check_options(self, **given: object) -> None:
+        """Refuse an option that this method would ignore. None stands for an option not given."""
+        for option, value in given.items():
+            if value is not None and option not in self.options:
+                others = " or ".join(methods_taking(option))
+                raise ValueError(f"{option} is for method {others}, not {self.name}")
 
+    def groups(self, n_classes: int) -> dict[str, tuple[int, ...]]:
+        """The classes that each network learns, under a name for its seed and its checkpoints."""
+        if self.pairwise:
+            return {f"pair-{j}-{k}": (j, k) for j, k in pairs(n_classes)}
+        return {"all": tuple(range(n_classes))}
 
-def joint(task: Task, X: Tensor, y: Tensor) -> Iterator[Arrays]:
-    """One network whose logits serve as log densities: consistent, whatever it has learnt."""
-    logits = np.eye(task.n_outputs, task.n_outputs + 1)
-    yield task.once("", lambda: snapshot(fit_balanced(task, task.network(X), X, y), logits))
-
-
-def outputs(members: list[Arrays], task: Task, X: Tensor) -> Iterator[NDArray]:
-    """Blocks of columns: where a pair's classifiers say its second class, or `joint`'s logits."""
-    network = task.network(X)
-    for done, member in enumerate(members):
-        restore(network, member)
-        values = _features(network, X) if "on_features" in member else evaluate(network, X)
-        found = to_host(with_bias(values) @ torch.tensor(member["readout"], device=X.device).T)
-        if len(bad := np.flatnonzero(~np.isfinite(found).all(axis=1))):
-            raise ValueError(f"the network gives NaN or infinity for row {bad[0]} of X")
-        yield found if task.name == "all" else found > 0
-        task.report(done / len(members))
+    def train(self, task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
+        """Train on the rows ``(n, ...)`` of one group, whose classes ``(n,)`` count from 0."""
+        trainer = pkgutil.resolve_name(f"companion.training.{self.trainer}")
+        return trainer(task, X, y)
 
 
-METHODS: dict[str, Callable[[Task, Tensor, Tensor], Iterator[Arrays]]] = {
-    "heads": heads,
-    "held-out": partial(heads, held_out=True),
-    "printed": algorithm1.printed,
-    "repaired": algorithm1.repaired,
-    "joint": joint,
+#: The options of the fit at equal prevalences, with which all methods but one begin.
+_BALANCED_FIT = frozenset({"steps", "batch_size", "learning_rate", "augment"})
+#: The options of the paper's full-batch gradient descent.
+_DESCENT = frozenset({"learning_rate", "momentum", "sigmas"})
+
+METHODS = {
+    method.name: method
+    for method in [
+        Method("heads", "heads:on_augmented_rows", _BALANCED_FIT, refits_last_layer=True),
+        # It holds out one row in six, and needs one of each class among those.
+        Method(
+            "held-out",
+            "heads:on_held_out_rows",
+            _BALANCED_FIT,
+            refits_last_layer=True,
+            fewest_rows=6,
+        ),
+        Method("printed", "algorithm1:printed", _DESCENT, follows_algorithm_1=True),
+        Method("repaired", "algorithm1:repaired", _BALANCED_FIT, follows_algorithm_1=True),
+        Method("joint", "fitting:joint", _BALANCED_FIT, pairwise=False),
+    ]
 }
+
+
+def methods_taking(option: str) -> list[str]:
+    """The names of the methods that take an option of `fit_family`.
+
+    Examples
+    --------
+    >>> from companion.training.methods import methods_taking
+    >>> methods_taking("sigmas")
+    ['printed']
+    """
+    return [name for name, method in METHODS.items() if option in method.options]

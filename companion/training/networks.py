@@ -1,40 +1,90 @@
-"""The default network for images, and how to run, store and restore any network."""
+"""The default network for images, and how to run any network."""
 
+import threading
 from collections.abc import Callable
+from contextlib import ExitStack
+from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
-from companion.training.checkpoints import Arrays
 from companion.training.paper import paper_network as paper_network
 
-FEATURES = 32  #: how many a trunk hands to its heads
+#: How many features a trunk hands to its heads.
+FEATURES = 32
+
+#: A chunk of rows is measured in images of this many numbers.
+_IMAGE = 28 * 28
+#: A network's own layers take room too, so a short row counts as one of this length.
+_SHORTEST_ROW = 100
+#: What fits a CPU's cache, and what keeps a GPU of unknown memory busy.
+_IMAGES_ON_CPU = 256
+_IMAGES_ON_GPU = 2048
+#: A generous bound on the memory that a training step keeps for one image.
+_BYTES_PER_IMAGE = 2**20
+#: Smaller chunks would spend their time in Python.
+_SMALLEST_CHUNK = 8
 
 
 def trunk_network(n_classes: int, device: torch.device) -> nn.Sequential:
-    """A small strided network. Its last layer is a linear head on `FEATURES` features."""
-    layers: list[nn.Module] = []
-    for inputs, outputs, *window in [(1, 16, 5, 2, 2), (16, 32, 3, 2, 1), (32, 32, 3, 1, 0)]:
-        width, stride, padding = window
-        convolution = nn.Conv2d(inputs, outputs, width, stride, padding, bias=False)
-        layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
-    layers += [nn.Flatten(), nn.Linear(32 * 5 * 5, FEATURES, bias=False), nn.BatchNorm1d(FEATURES)]
-    network = nn.Sequential(*layers, nn.ReLU(), nn.Linear(FEATURES, n_classes))
+    """A small strided network for grey images. Its last layer is a linear head on 32 features.
+
+    Parameters
+    ----------
+    n_classes : int
+        The number of logits.
+    device : torch.device
+        Where to put it.
+
+    Returns
+    -------
+    nn.Sequential
+        It turns images ``(n, 1, 28, 28)`` into logits ``(n, n_classes)``.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from companion.training.networks import trunk_network
+    >>> trunk_network(3, torch.device("cpu"))(torch.zeros(5, 1, 28, 28)).shape
+    torch.Size([5, 3])
+    """
+    network = nn.Sequential(
+        *_convolution(1, 16, width=5, stride=2, padding=2),  # to 14 x 14
+        *_convolution(16, 32, width=3, stride=2, padding=1),  # to 7 x 7
+        *_convolution(32, 32, width=3, stride=1, padding=0),  # to 5 x 5
+        nn.Flatten(),
+        nn.Linear(32 * 5 * 5, FEATURES, bias=False),
+        nn.BatchNorm1d(FEATURES),
+        nn.ReLU(),
+        nn.Linear(FEATURES, n_classes),
+    )
     # With few channels, convolutions on a CPU are much faster when channels vary fastest.
     layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
     return network.to(device, memory_format=layout)  # type: ignore[call-overload]
 
 
-def batch_norms(network: nn.Module) -> list[nn.modules.batchnorm._BatchNorm]:
+def _convolution(
+    inputs: int, outputs: int, width: int, stride: int, padding: int
+) -> list[nn.Module]:
+    return [
+        nn.Conv2d(inputs, outputs, width, stride, padding, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    ]
+
+
+def batch_norms(network: nn.Module) -> list[_BatchNorm]:
     """The layers through which the rows of a batch affect each other in training."""
-    return [m for m in network.modules() if isinstance(m, nn.modules.batchnorm._BatchNorm)]
+    return [layer for layer in network.modules() if isinstance(layer, _BatchNorm)]
 
 
 def steady(network: nn.Module, batch_statistics: bool = False) -> nn.Module:
     """Switch dropout off, and batch normalisation as asked, but leave gradients available."""
-    for layer in network.modules():  # cuDNN differentiates an RNN only in training mode
+    for layer in network.modules():
+        # cuDNN differentiates a recurrent layer only in training mode.
         layer.training = isinstance(layer, nn.RNNBase)
     for layer in batch_norms(network):
         layer.train(batch_statistics)
@@ -43,33 +93,59 @@ def steady(network: nn.Module, batch_statistics: bool = False) -> nn.Module:
 
 def chunk_size(X: Tensor) -> int:
     """How many rows to take at once: what fits a CPU's cache, or a GPU's memory."""
-    images = 256 if X.device.type == "cpu" else 2048
-    if X.device.type == "cuda":  # a step keeps well under 1 MB for each image of 28 x 28
-        images = torch.cuda.get_device_properties(X.device).total_memory // 2**20
-    return max(images * 28 * 28 // max(X.shape[1:].numel(), 100), 8)
+    if X.device.type == "cpu":
+        images = _IMAGES_ON_CPU
+    elif X.device.type == "cuda":
+        images = torch.cuda.get_device_properties(X.device).total_memory // _BYTES_PER_IMAGE
+    else:
+        images = _IMAGES_ON_GPU
+    row = max(X.shape[1:].numel(), _SHORTEST_ROW)
+    return max(images * _IMAGE // row, _SMALLEST_CHUNK)
 
 
 @torch.no_grad()
 def evaluate(function: Callable[[Tensor], Tensor], X: Tensor) -> Tensor:
     """Apply `function` to all the rows, a chunk at a time, on copies that it may overwrite."""
-    return torch.cat([function(part.clone()) for part in X.split(chunk_size(X))])
+    return torch.cat([function(chunk.clone()) for chunk in X.split(chunk_size(X))])
+
+
+class LinearCall(NamedTuple):
+    """A linear layer, with what went into it and came out of it."""
+
+    layer: nn.Linear
+    inputs: Tensor
+    outputs: Tensor
+
+
+def last_linear_call(network: nn.Module, X: Tensor) -> LinearCall:
+    """Run `network`, and catch the last linear layer in use. Raises `LookupError` if none is."""
+    last: list[LinearCall] = []
+    thread = threading.get_ident()
+
+    def keep(layer: nn.Linear, arguments: tuple[Tensor, ...], outputs: Tensor) -> None:
+        if threading.get_ident() == thread:  # the pairs may share a frozen layer
+            last[:] = [LinearCall(layer, arguments[0], outputs)]
+
+    with ExitStack() as hooks:
+        for layer in network.modules():
+            if isinstance(layer, nn.Linear):
+                hooks.enter_context(layer.register_forward_hook(keep))
+        network(X)
+    if not last:
+        raise LookupError("the network runs no nn.Linear")
+    return last[0]
+
+
+def features(network: nn.Module, X: Tensor) -> Tensor:
+    """What the trunk makes of each row: the inputs ``(n, features)`` of the last linear layer."""
+    return evaluate(lambda chunk: last_linear_call(network, chunk).inputs, X)
+
+
+def with_bias(inputs: Tensor) -> Tensor:
+    """Append a column of ones, so that a bias can be treated as one more weight."""
+    return F.pad(inputs, (0, 1), value=1.0)
 
 
 def to_host(tensor: Tensor) -> NDArray:
     """Copy a result back from the device. Training waits for the device nowhere else."""
     return tensor.detach().cpu().numpy().copy()
-
-
-def snapshot(network: nn.Module, readout: ArrayLike = ((-1, 1, 0),)) -> Arrays:
-    """The weights, and a matrix that turns the outputs and a 1 into margins for the last class."""
-    arrays = {f"net.{key}": to_host(value) for key, value in network.state_dict().items()}
-    arrays["readout"] = np.asarray(readout, dtype=np.float32)
-    if any(np.isnan(array).any() for array in arrays.values()):
-        raise ValueError("training diverged to NaN; scale X to about 1, and check the network")
-    return arrays
-
-
-def restore(network: nn.Module, arrays: Arrays) -> nn.Module:
-    """Give `network` the weights of a `snapshot`."""
-    network.load_state_dict({k: torch.tensor(arrays[f"net.{k}"]) for k in network.state_dict()})
-    return network

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 #: The paper's gradient descent: its learning rate, and the full-batch steps in each stage.
-LEARNING_RATE, STEPS = 0.01, 15
+LEARNING_RATE = 0.01
+STEPS = 15
 #: The scales of Eq. 45, in the order that Algorithm 1 prints them.
 PRINTED_SIGMAS = (1.0, 2.0, 4.0)
 
@@ -25,7 +26,20 @@ class Stage(NamedTuple):
 def printed_schedule(
     grid: Iterable[float], sigmas: Sequence[float] = PRINTED_SIGMAS
 ) -> Iterator[Stage]:
-    """The stages of Algorithm 1. The first of `sigmas` is used once, to initialise.
+    """The stages of Algorithm 1.
+
+    Parameters
+    ----------
+    grid : iterable of float
+        The first class's prevalences, in the order that they are visited.
+    sigmas : sequence of float
+        The first is used once, to initialise. The others are used in turn at every prevalence.
+
+    Yields
+    ------
+    Stage
+        Its ``position`` in the grid, its ``q`` and ``sigma``, whether it is ``with_cross_entropy``,
+        and whether it is the ``final`` one at its prevalence.
 
     Examples
     --------
@@ -33,9 +47,11 @@ def printed_schedule(
     >>> [(stage.q, stage.sigma) for stage in printed_schedule([0.25, 0.75])]
     [(0.25, 1.0), (0.25, 2.0), (0.25, 4.0), (0.75, 2.0), (0.75, 4.0)]
     """
+    last = len(sigmas) - 1
     for position, q in enumerate(grid):
-        for k in range(0 if position == 0 else 1, len(sigmas)):
-            yield Stage(position, float(q), sigmas[k], k == 0, k == len(sigmas) - 1)
+        first = 0 if position == 0 else 1
+        for k in range(first, last + 1):
+            yield Stage(position, float(q), sigmas[k], with_cross_entropy=k == 0, final=k == last)
 
 
 def descend(
@@ -49,6 +65,24 @@ def descend(
 
     Each term is differentiated as it arrives, so a generator over chunks of the data gives the
     full-batch gradient in the memory of one chunk. Momentum starts from rest at each call.
+
+    Parameters
+    ----------
+    parameters : iterable of Tensor
+        The weights, which are changed in place.
+    losses : callable
+        Called once for each step.
+    steps, learning_rate, momentum
+        The number of steps, and the settings of `torch.optim.SGD`. The defaults are the paper's.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from companion.training.schedule import descend
+    >>> w = torch.zeros((), requires_grad=True)
+    >>> descend([w], lambda: [(w - 3) ** 2], steps=1, learning_rate=0.25)
+    >>> w.item()
+    1.5
     """
     optimiser = torch.optim.SGD(parameters, lr=learning_rate, momentum=momentum)
     for _ in range(steps):

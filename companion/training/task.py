@@ -1,12 +1,9 @@
 """What a training method is given: a fresh network, its own random numbers, and a memory."""
 
-import os
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -14,51 +11,92 @@ from torch import Tensor, nn
 
 from companion._shared.arrays import Floats
 from companion.grid import uniform_grid
-from companion.training.checkpoints import Arrays, Checkpoints
+from companion.training.checkpoints import Checkpoints
+from companion.training.progress import Report, silent
+from companion.training.repeatable import fixed_arithmetic, seeded
 from companion.training.schedule import PRINTED_SIGMAS
+from companion.training.snapshots import Snapshot
 
-#: torch's random numbers belong to the process, so the threads of one worker must take turns.
-_TURN = threading.RLock()
+CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
 class Task:
-    """The work of one pair of classes, or of all classes together. See `fit_family`."""
+    """The work of training one network: for a pair of classes, or for all classes together.
+
+    Attributes
+    ----------
+    make_network, grid, seed, steps, augment, momentum, sigmas, learning_rate, batch_size
+        As in `fit_family`.
+    n_outputs : int
+        The number of classes that this network learns.
+    device : torch.device
+        Where it trains.
+    checkpoints : Checkpoints
+        Where its finished pieces are kept.
+    name : str
+        Tells its random numbers and checkpoints from those of the other tasks.
+    report : callable
+        Is told the share of the task that is done, from 0 to 1.
+    cpu_seconds : dict
+        The time that each finished piece took, in this attempt or an earlier one.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from companion.training.task import Task
+    >>> task = Task(lambda n_outputs: torch.nn.Linear(3, n_outputs), seed=1)
+    >>> with task.running():
+    ...     network = task.network(torch.zeros(2, 3))
+    ...
+    >>> network.out_features
+    2
+    """
 
     make_network: Callable[[int], nn.Module]
     n_outputs: int = 2
     grid: Floats = field(default_factory=uniform_grid)
-    device: torch.device = torch.device("cpu")
+    device: torch.device = CPU
     seed: int = 0
     steps: int | None = None
     augment: Callable[[Tensor], Tensor] | None = None
     momentum: float = 0.0
     sigmas: tuple[float, ...] = PRINTED_SIGMAS
+    learning_rate: float | None = None
+    batch_size: int | None = None
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
-    name: str = "all"  #: tells one pair's random numbers and checkpoints from another's
-    gauge: Path | None = None  #: a file whose length tells the progress bar the percentage done
+    name: str = "all"
+    report: Report = field(default=silent)
+    cpu_seconds: dict[str, float] = field(default_factory=dict, init=False)
+
+    def settings(self) -> str:
+        """The numbers that steer the training, as text for a checkpoint's fingerprint."""
+        return (
+            f"{self.seed=} {self.steps=} {self.learning_rate=} {self.batch_size=} "
+            f"{self.momentum=} {self.sigmas=} augmented={self.augment is not None}"
+        )
 
     @contextmanager
     def running(self, piece: str = "") -> Iterator[None]:
-        """Make one piece of this task repeatable wherever it runs, and then restore torch."""
-        cuda = [self.device] if self.device.type == "cuda" else []
-        seed = np.random.SeedSequence([self.seed, *(self.name + piece).encode()])
-        with _TURN, torch.random.fork_rng(cuda), torch.enable_grad(), ExitStack() as undo:
-            torch.manual_seed(int(seed.generate_state(1)[0]))
-            undo.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-            if cuda and not torch.are_deterministic_algorithms_enabled():
-                os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-                torch.use_deterministic_algorithms(True, warn_only=True)
-                undo.callback(torch.use_deterministic_algorithms, False)
-                exact = {"benchmark": False, "deterministic": True, "allow_tf32": False}
-                undo.enter_context(torch.backends.cudnn.flags(enabled=True, **exact))
+        """Make one piece of this task repeatable wherever it runs, and then restore torch.
+
+        Each piece has a seed of its own, so it does not matter whether the pieces before it were
+        computed or read from a checkpoint.
+        """
+        entropy = [self.seed, *(self.name + piece).encode()]
+        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        with fixed_arithmetic(self.device), seeded(seed, self.device), torch.enable_grad():
             yield
 
     def network(self, X: Tensor) -> nn.Module:
         """A fresh network on the device, in evaluation mode. `X` gives lazy layers their sizes."""
-        network = self.make_network(self.n_outputs).to(self.device, torch.float32).eval()
-        network(X[:2].clone())
+        network = self.make_network(self.n_outputs).eval()
+        # A lazy layer draws its weights when first run. On the CPU they are the same for any GPU.
+        lazy = any(nn.parameter.is_lazy(weight) for weight in network.parameters())
+        first_device = CPU if lazy else self.device
+        network.to(first_device, torch.float32)
+        network(X[:2].to(first_device, copy=True))
+        network.to(self.device)
         if self.device.type == "mps":  # where batch normalisation fails with channels last
             for weight in network.parameters():
                 weight.data = weight.data.clone(memory_format=torch.contiguous_format)
@@ -68,17 +106,16 @@ class Task:
         """Randomly altered copies of some rows, if the task has a way to make them."""
         return X if self.augment is None else self.augment(X)
 
-    def once(self, piece: str, compute: Callable[[], Arrays]) -> Arrays:
+    def once(self, piece: str, compute: Callable[[], Snapshot]) -> Snapshot:
         """The saved result of one piece of this task, or else ``compute()``, seeded and saved."""
-        if (arrays := self.checkpoints.load(self.name + piece)) is None:
+        saved = self.checkpoints.load(self.name + piece)
+        if saved is None:
             started = time.process_time()
             with self.running(piece):
-                arrays = compute() | {"cpu_seconds": np.array(time.process_time() - started)}
-            self.checkpoints.save(self.name + piece, arrays)
-        return arrays
-
-    def report(self, done: float) -> None:
-        """Tell the progress bar what share is done. A worker on another machine cannot."""
-        if self.gauge:
-            with suppress(OSError):
-                os.truncate(self.gauge, int(100 * done))
+                snapshot = compute()
+            snapshot = replace(snapshot, cpu_seconds=time.process_time() - started)
+            self.checkpoints.save(self.name + piece, snapshot.to_arrays())
+        else:
+            snapshot = Snapshot.from_arrays(saved)
+        self.cpu_seconds[piece] = snapshot.cpu_seconds
+        return snapshot

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -36,7 +36,54 @@ TRUTH = PROBABILITIES[1] / PROBABILITIES.sum(axis=0)
 
 _HIDDEN = 8
 _INPUTS = torch.tensor(READINGS, dtype=torch.float32)
+#: The losses see a table as 322 weighted samples: every reading in class 0, and then in class 1.
 _CLASSES = torch.arange(2).repeat_interleave(len(READINGS))
+
+#: A descent that is meant to converge, unlike the paper's. Half as many steps do from a warm start.
+_CONVERGING_STEPS = 200
+_CONVERGING_RATE = 0.1
+_CONVERGING_MOMENTUM = 0.9
+#: The homotopy loss is flatter than the cross-entropy, so it needs longer steps to converge.
+_SATURATING_RATE = 1.0
+
+
+def _tensor(values: ArrayLike) -> Tensor:
+    return torch.tensor(np.array(values), dtype=torch.float32)
+
+
+class _Networks(NamedTuple):
+    """The weights of many networks. The first two axes count the runs, and the copies of each."""
+
+    slope: Tensor  #: (runs, copies, 8, 1)
+    offset: Tensor  #: (runs, copies, 8, 1)
+    mix: Tensor  #: (runs, copies, 2, 8)
+    bias: Tensor  #: (runs, copies, 2, 1)
+
+    @classmethod
+    def random(cls, generators: Sequence[np.random.Generator]) -> Self:
+        """One network from each generator, with weights distributed as torch's are by default."""
+        hidden = [rng.uniform(-1, 1, (_HIDDEN, 2)) for rng in generators]
+        output = [rng.uniform(-1, 1, (2, _HIDDEN + 1)) / math.sqrt(_HIDDEN) for rng in generators]
+        first = _tensor(hidden)[:, None]
+        second = _tensor(output)[:, None]
+        return cls(
+            slope=first[..., :1], offset=first[..., 1:], mix=second[..., 1:], bias=second[..., :1]
+        )
+
+    def copies(self, count: int = 1) -> "_Networks":
+        """So many copies of each network, ready to be trained."""
+        parts = [part.detach().repeat(1, count, 1, 1).requires_grad_() for part in self]
+        return _Networks(*parts)
+
+    def logits(self) -> Tensor:
+        """The logits at every reading, of shape (runs, copies, 161, 2)."""
+        hidden = torch.tanh(self.slope * _INPUTS + self.offset)
+        return (self.mix @ hidden + self.bias).mT
+
+    def margins(self) -> Floats:
+        """The first logit less the second, of shape (runs, copies, 161)."""
+        logits = self.logits().detach().double().numpy()
+        return logits[..., 0] - logits[..., 1]
 
 
 class Runs:
@@ -51,6 +98,11 @@ class Runs:
     size : float or sequence of float
         The samples in each class, for all runs or for each; ``math.inf`` for unlimited data.
 
+    Attributes
+    ----------
+    frequencies : array of shape (runs, 2, 161)
+        The share of each class's samples at each reading.
+
     Examples
     --------
     >>> from companion.training import toy
@@ -61,70 +113,60 @@ class Runs:
     def __init__(self, seeds: Sequence[int], size: float | Sequence[float]) -> None:
         if not len(seeds) or np.shape(size) not in ((), (len(seeds),)):
             raise ValueError("give one or more seeds, and either one size or a size for each seed")
-        tables, networks = [], []
-        for seed, n in zip(seeds, np.broadcast_to(size, len(seeds)), strict=True):
-            if not (n >= 1 and n == np.floor(n)):
-                raise ValueError(f"size must be a positive whole number or infinity, not {n}")
-            rng = np.random.default_rng(seed)
-            first, second = rng.uniform(-1, 1, (_HIDDEN, 2)), rng.uniform(-1, 1, (2, _HIDDEN + 1))
-            second /= math.sqrt(_HIDDEN)
-            networks.append((first[:, :1], first[:, 1:], second[:, 1:], second[:, :1]))
-            tables.append(
-                PROBABILITIES if n == math.inf else rng.multinomial(int(n), PROBABILITIES) / n
-            )
-        #: The share of each class's samples at each reading, of shape (runs, 2, 161).
+        sizes = np.broadcast_to(size, len(seeds))
+        generators = [np.random.default_rng(seed) for seed in seeds]
+        self._initial = _Networks.random(generators)
+        tables = [_sample(rng, n) for rng, n in zip(generators, sizes, strict=True)]
         self.frequencies = np.array(tables)
-        self._initial = [_tensor(part)[:, None] for part in zip(*networks, strict=True)]
 
     def _weights(self, q: ArrayLike) -> Tensor:
         """The total weight q_k / s_k at each class and reading, of shape (runs, len(q), 322)."""
         first = np.atleast_1d(q)
-        shares = np.stack([first, 1 - first], axis=1)
-        return _tensor(self.frequencies[:, None] * shares[:, :, None]).flatten(2)
+        prevalences = np.stack([first, 1 - first], axis=1)
+        return _tensor(self.frequencies[:, None] * prevalences[:, :, None]).flatten(2)
 
 
-def _tensor(values: ArrayLike) -> Tensor:
-    return torch.tensor(np.array(values), dtype=torch.float32)
+def _sample(rng: np.random.Generator, size: float) -> Floats:
+    """The frequencies ``(2, 161)`` in a training set with `size` samples of each class."""
+    if size == math.inf:
+        return PROBABILITIES
+    if not (size >= 1 and size == np.floor(size)):
+        raise ValueError(f"size must be a positive whole number or infinity, not {size}")
+    return rng.multinomial(int(size), PROBABILITIES) / size
 
 
-def _copies(network: list[Tensor], count: int = 1) -> list[Tensor]:
-    return [part.detach().repeat(1, count, 1, 1).requires_grad_() for part in network]
-
-
-def _logits(network: list[Tensor]) -> Tensor:
-    slope, offset, mix, bias = network
-    return (mix @ torch.tanh(slope * _INPUTS + offset) + bias).mT
-
-
-def _margins(network: list[Tensor]) -> Floats:
-    logits = _logits(network).detach().double().numpy()
-    return logits[..., 0] - logits[..., 1]
-
-
-_Term = Callable[[Tensor, Tensor], Tensor]
+#: Turns logits and classes into the loss of each network.
+_Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 def _minimise(
-    network: list[Tensor], terms: list[_Term], steps: int, rate: ArrayLike, momentum: float
+    networks: _Networks, terms: list[_Loss], steps: int, rate: ArrayLike, momentum: float
 ) -> None:
     # Scaling a run's loss scales its step, which lets each run have a learning rate of its own.
     rates = _tensor(rate).reshape(-1, 1)
 
     def losses() -> list[Tensor]:
-        logits = _logits(network).tile(2, 1)
-        return [(rates * sum(term(logits, _CLASSES) for term in terms)).sum()]
+        logits = networks.logits().tile(2, 1)  # once for each class
+        loss = sum(term(logits, _CLASSES) for term in terms)
+        return [(rates * loss).sum()]
 
-    descend(network, losses, steps, 1.0, momentum)
-
-
-def _converge(network: list[Tensor], term: _Term, steps: int = 200, rate: float = 0.1) -> None:
-    _minimise(network, [term], steps, rate, momentum=0.9)
+    descend(networks, losses, steps, learning_rate=1.0, momentum=momentum)
 
 
-def _balanced_fit(runs: Runs) -> list[Tensor]:
-    network = _copies(runs._initial)
-    _converge(network, partial(cross_entropy, weights=runs._weights(0.5)))
-    return network
+def _converge(
+    networks: _Networks, loss: _Loss, steps: int = _CONVERGING_STEPS, rate: float = _CONVERGING_RATE
+) -> None:
+    _minimise(networks, [loss], steps, rate, _CONVERGING_MOMENTUM)
+
+
+def _cross_entropy(runs: Runs, q: ArrayLike) -> _Loss:
+    return partial(cross_entropy, weights=runs._weights(q))
+
+
+def _balanced_fit(runs: Runs) -> _Networks:
+    networks = runs._initial.copies()
+    _converge(networks, _cross_entropy(runs, 0.5))
+    return networks
 
 
 @dataclass(frozen=True)
@@ -177,44 +219,63 @@ class Homotopy:
         if self.steps < 0 or not np.all(np.asarray(self.learning_rate) >= 0):
             raise ValueError("steps and learning_rate must not be negative")
 
-    def _term(self, runs: Runs, q: ArrayLike, sigma: float) -> _Term:
-        return partial(homotopy_loss, weights=runs._weights(q), sigma=sigma, printed=self.printed)
-
-    def _start(self, runs: Runs, q: float, sigma: float) -> list[Tensor]:
-        if self.start == "balanced":
-            return _balanced_fit(runs)
-        network, term = _copies(runs._initial), self._term(runs, q, sigma)
-        if self.start == "saturated":
-            _converge(network, term, rate=1.0)
-        else:
-            entropy = partial(cross_entropy, weights=runs._weights(0.5))
-            _minimise(network, [term, entropy], STEPS, LEARNING_RATE, self.momentum)
-        return network
-
     def __call__(self, runs: Runs, grid: ArrayLike) -> Floats:
         """Train, and return the margins."""
         q = check_grid(grid)
         if np.shape(self.learning_rate) not in ((), (len(runs.frequencies),)):
             raise ValueError("learning_rate must be one number, or one for each run")
-        # Restarts do not depend on each other, so one pass of the stages serves the whole grid.
-        visited = q[:1] if self.restart else q
-        first, *stages = printed_schedule(visited, (self.first_sigma, *self.sigmas))
-        network = _copies(self._start(runs, first.q, first.sigma), len(q) if self.restart else 1)
+        return self._restarting(runs, q) if self.restart else self._chained(runs, q)
+
+    def _chained(self, runs: Runs, grid: Floats) -> Floats:
+        """One network passes through the prevalences in turn."""
+        first, *stages = printed_schedule(grid, (self.first_sigma, *self.sigmas))
+        networks = self._start(runs, first.q)
         margins = []
         for stage in stages:
-            term = self._term(runs, q if self.restart else stage.q, stage.sigma)
-            _minimise(network, [term], self.steps, self.learning_rate, self.momentum)
+            self._descend(networks, self._loss(runs, stage.q, stage.sigma))
             if stage.final:
-                margins.append(_margins(network))
+                margins.append(networks.margins())
         return np.concatenate(margins, axis=1)
+
+    def _restarting(self, runs: Runs, grid: Floats) -> Floats:
+        """Each prevalence has its own copy of the start, so all can be trained at once."""
+        networks = self._start(runs, grid[0]).copies(len(grid))
+        for sigma in self.sigmas:
+            self._descend(networks, self._loss(runs, grid, sigma))
+        return networks.margins()
+
+    def _start(self, runs: Runs, q: float) -> _Networks:
+        if self.start == "balanced":
+            return _balanced_fit(runs)
+        networks = runs._initial.copies()
+        loss = self._loss(runs, q, self.first_sigma)
+        if self.start == "saturated":
+            _converge(networks, loss, rate=_SATURATING_RATE)
+        else:
+            terms = [loss, _cross_entropy(runs, 0.5)]
+            _minimise(networks, terms, STEPS, LEARNING_RATE, self.momentum)
+        return networks
+
+    def _loss(self, runs: Runs, q: ArrayLike, sigma: float) -> _Loss:
+        return partial(homotopy_loss, weights=runs._weights(q), sigma=sigma, printed=self.printed)
+
+    def _descend(self, networks: _Networks, loss: _Loss) -> None:
+        _minimise(networks, [loss], self.steps, self.learning_rate, self.momentum)
 
 
 def weighted_cross_entropy(runs: Runs, grid: ArrayLike) -> Floats:
-    """Minimise Eq. 50 at each prevalence, starting from the fit at equal prevalence."""
+    """Minimise Eq. 50 at each prevalence, starting from the fit at equal prevalence.
+
+    Examples
+    --------
+    >>> from companion.training import toy
+    >>> toy.weighted_cross_entropy(toy.Runs([0], 100), [0.25, 0.75]).shape
+    (1, 2, 161)
+    """
     q = check_grid(grid)
-    network = _copies(_balanced_fit(runs), len(q))
-    _converge(network, partial(cross_entropy, weights=runs._weights(q)), steps=100)
-    return _margins(network)
+    networks = _balanced_fit(runs).copies(len(q))
+    _converge(networks, _cross_entropy(runs, q), steps=_CONVERGING_STEPS // 2)
+    return networks.margins()
 
 
 def logit_shift(runs: Runs, grid: ArrayLike) -> Floats:
@@ -227,20 +288,34 @@ def logit_shift(runs: Runs, grid: ArrayLike) -> Floats:
     >>> (margins[0, 1, :2] - margins[0, 0, :2]).round(3)
     array([1.099, 1.099])
     """
-    return logit(check_grid(grid))[:, None] + _margins(_balanced_fit(runs))
+    return logit(check_grid(grid))[:, None] + _balanced_fit(runs).margins()
 
 
 def exact_margins(grid: ArrayLike) -> Floats:
-    """The margins of the Bayes classifier, as one run. Its only error is the grid's."""
+    """The margins of the Bayes classifier, as one run. Its only error is the grid's.
+
+    Examples
+    --------
+    >>> from companion.training import toy
+    >>> toy.exact_margins([0.5])[0, 0, [60, 100]].round(2)
+    array([ 2., -2.])
+    """
     return (logit(check_grid(grid))[:, None] - logit(TRUTH))[None]
 
 
 def switch_points(margins: Floats, grid: ArrayLike) -> tuple[Floats, Floats]:
     """Estimate the switch points from the signs of the margins.
 
+    Parameters
+    ----------
+    margins : array of shape (runs, len(grid), 161)
+        What a rule returned.
+    grid : array_like
+        The prevalences that it was given.
+
     Returns
     -------
-    middle, wavers : arrays of shape (runs, 161)
+    middle, non_monotone : arrays of shape (runs, 161)
         The middle of the interval that class switching gives, on the prevalence scale, and 1 where
         the label switches more than once.
 
@@ -253,20 +328,29 @@ def switch_points(margins: Floats, grid: ArrayLike) -> tuple[Floats, Floats]:
     """
     if not np.isfinite(margins).all():
         raise ValueError("the margins are not finite: training diverged; lower the learning rate")
-    labels = (np.concatenate(margins.swapaxes(1, 2)) <= 0).astype(int)
+    by_point = np.concatenate(margins.swapaxes(1, 2))  # a row for each run and reading
+    labels = (by_point <= 0).astype(int)
     bounds = RatioBounds.from_labels({(0, 1): labels}, grid)
-    middle = 1 - 1 / (1 + bounds.lower[:, 0, 1]) + bounds.width / 2
-    wavers = (~bounds.monotone).astype(float)
-    return middle.reshape(len(margins), -1), wavers.reshape(len(margins), -1)
+    lowest_switch_point = 1 - 1 / (1 + bounds.lower[:, 0, 1])
+    middle = lowest_switch_point + bounds.width / 2
+    non_monotone = (~bounds.monotone).astype(float)
+    return middle.reshape(len(margins), -1), non_monotone.reshape(len(margins), -1)
 
 
 def errors(margins: Floats, grid: ArrayLike) -> tuple[Floats, Floats]:
     """Score each run on the whole population, at equal prevalence.
 
+    Parameters
+    ----------
+    margins : array of shape (runs, len(grid), 161)
+        What a rule returned.
+    grid : array_like
+        The prevalences that it was given.
+
     Returns
     -------
     error, non_monotone : arrays of shape (runs,)
-        The mean distance from the true switch point, and the share of points whose label wavers.
+        The mean distance from the true switch point, and the share of points that are non-monotone.
 
     Examples
     --------
@@ -275,6 +359,6 @@ def errors(margins: Floats, grid: ArrayLike) -> tuple[Floats, Floats]:
     >>> toy.errors(toy.exact_margins(grid), grid)[0].round(2)
     array([0.07])
     """
-    middle, wavers = switch_points(margins, grid)
+    middle, non_monotone = switch_points(margins, grid)
     population = PROBABILITIES.mean(axis=0)
-    return np.abs(middle - TRUTH) @ population, wavers @ population
+    return np.abs(middle - TRUTH) @ population, non_monotone @ population

@@ -5,9 +5,9 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from companion._shared.arrays import Floats
 from companion.grid import uniform_grid
 from companion.training import toy
 
+#: Turns some runs and a grid into margins.
 Trainer = Callable[[toy.Runs, ArrayLike], Floats]
 
 PRINTED = toy.Homotopy()
@@ -33,6 +34,7 @@ REPAIRED = toy.Homotopy(
     restart=True,
 )
 
+#: The rules that are compared at each size of the training set and of the grid.
 RULES: dict[str, Trainer] = {
     "as printed": PRINTED,
     "sigma reversed": REVERSED,
@@ -68,18 +70,35 @@ STORED = Path(__file__).parent.parent / "stored" / "truth.npz"
 _FORMAT = 1
 
 
-class Study(NamedTuple):
-    """The results of `run`, and how they were made."""
+class About(TypedDict):
+    """How a study was made."""
 
-    #: One row a run: experiment, rule, size, grid, rate, seed, error and non_monotone.
+    command: str
+    seeds: list[int]
+    cpu_seconds: int
+    versions: dict[str, str]
+    hardware: str
+
+
+class Study(NamedTuple):
+    """The results of `run`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        One row a run: experiment, rule, size, grid, rate, seed, error and non_monotone.
+    about : dict
+        The command, seeds, CPU time, versions and hardware.
+    """
+
     table: pd.DataFrame
-    #: The command, seeds, versions, hardware and CPU time.
-    about: dict[str, Any]
+    about: About
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an ``.npz`` file, atomically."""
         columns = {name: np.array(self.table[name].tolist()) for name in self.table}
-        files.write_arrays(path, about=json.dumps({**self.about, "format": _FORMAT}), **columns)
+        about = json.dumps({**self.about, "format": _FORMAT})
+        files.write_arrays(path, about=about, **columns)
 
 
 def load(path: str | os.PathLike[str] = STORED) -> Study:
@@ -128,43 +147,82 @@ def run(
     -------
     Study
         Its ``rate`` column is NaN outside the sweep of learning rates.
+
+    Examples
+    --------
+    >>> from companion.training import toy_study
+    >>> study = toy_study.run([0], "", grid=1, sizes=[30], grids=[], rates=[1])
+    >>> study.table.query("experiment == 'rate'")["rule"].tolist()
+    ['1, 2, 4', '4, 2, 1', '1, 1/2, 1/4']
     """
     started = time.process_time()
-    scores: dict[tuple[Trainer, int], tuple[Floats, Floats]] = {}
+    experiments = _Experiments(list(seeds), size, grid)
+    tables = [
+        *experiments.sweep_sizes(sizes),
+        *experiments.sweep_grids(grids),
+        *experiments.sweep_rates(rates),
+        *experiments.compare("change", CHANGES),
+        *experiments.compare("relapse", RELAPSES),
+    ]
+    machine = environment.describe()
+    about = About(
+        command=command,
+        seeds=[int(seed) for seed in seeds],
+        cpu_seconds=round(time.process_time() - started),
+        versions=machine["versions"],
+        hardware=machine["hardware"],
+    )
+    return Study(pd.concat(tables, ignore_index=True), about)
 
-    def score(rule: Trainer, runs: toy.Runs, points: int) -> tuple[Floats, Floats]:
-        return toy.errors(rule(runs, uniform_grid(points)), uniform_grid(points))
 
-    def at_fixed_size(rule: Trainer, points: int) -> dict[str, Any]:
-        if (rule, points) not in scores:
-            scores[rule, points] = score(rule, toy.Runs(seeds, size), points)
-        return {"grid": points, "seed": seeds, "score": scores[rule, points]}
+@dataclass
+class _Experiments:
+    """Each experiment yields a table for each rule, with a row for each run."""
 
-    def experiments() -> Iterator[tuple[str, str, dict[str, Any]]]:
-        repeated, n = list(seeds) * len(sizes), np.repeat(sizes, len(seeds)).tolist()
+    seeds: list[int]
+    size: int
+    grid: int
+    #: Several experiments share a setting, which is trained only once.
+    _done: dict[tuple[Trainer, int], pd.DataFrame] = field(default_factory=dict)
+
+    def sweep_sizes(self, sizes: Sequence[float]) -> Iterator[pd.DataFrame]:
+        seeds = self.seeds * len(sizes)
+        size_of_run = np.repeat(sizes, len(self.seeds)).tolist()
         for name, rule in RULES.items():
-            result = score(rule, toy.Runs(repeated, n), grid)
-            yield "size", name, {"size": n, "seed": repeated, "score": result}
+            yield _named("size", name, _score(rule, seeds, size_of_run, self.grid))
+
+    def sweep_grids(self, grids: Sequence[int]) -> Iterator[pd.DataFrame]:
         for name, rule in RULES.items():
             for points in grids:
-                yield "grid", name, at_fixed_size(rule, points)
-        repeated, rate = list(seeds) * len(rates), np.repeat(rates, len(seeds))
-        for name, schedule in SCHEDULES.items():
-            result = score(replace(schedule, learning_rate=rate), toy.Runs(repeated, size), grid)
-            yield "rate", name, {"rate": rate, "seed": repeated, "score": result}
-        for experiment, variants in ("change", CHANGES), ("relapse", RELAPSES):
-            for name, variant in variants.items():
-                yield experiment, name, at_fixed_size(variant, grid)
+                yield _named("grid", name, self._at_usual_size(rule, points))
 
-    frames = []
-    for experiment, name, found in experiments():
-        found["error"], found["non_monotone"] = found.pop("score")
-        usual = {"experiment": experiment, "rule": name, "size": size, "grid": grid, "rate": np.nan}
-        frames.append(pd.DataFrame(usual | found))
-    about = {
-        "command": command,
-        "seeds": [int(seed) for seed in seeds],
-        "cpu_seconds": round(time.process_time() - started),
-        **environment.describe(),
-    }
-    return Study(pd.concat(frames, ignore_index=True), about)
+    def sweep_rates(self, rates: Sequence[float]) -> Iterator[pd.DataFrame]:
+        seeds = self.seeds * len(rates)
+        rate_of_run = np.repeat(rates, len(self.seeds))
+        for name, schedule in SCHEDULES.items():
+            rule = replace(schedule, learning_rate=rate_of_run)
+            table = _score(rule, seeds, self.size, self.grid)
+            yield _named("rate", name, table.assign(rate=rate_of_run))
+
+    def compare(self, experiment: str, rules: dict[str, toy.Homotopy]) -> Iterator[pd.DataFrame]:
+        for name, rule in rules.items():
+            yield _named(experiment, name, self._at_usual_size(rule, self.grid))
+
+    def _at_usual_size(self, rule: Trainer, points: int) -> pd.DataFrame:
+        if (rule, points) not in self._done:
+            self._done[rule, points] = _score(rule, self.seeds, self.size, points)
+        return self._done[rule, points]
+
+
+def _score(rule: Trainer, seeds: list[int], size: float | list[float], points: int) -> pd.DataFrame:
+    """Train a rule once for each seed, on a uniform grid of so many points, and score each run."""
+    grid = uniform_grid(points)
+    margins = rule(toy.Runs(seeds, size), grid)
+    error, non_monotone = toy.errors(margins, grid)
+    settings = {"size": size, "grid": points, "rate": np.nan, "seed": seeds}
+    return pd.DataFrame({**settings, "error": error, "non_monotone": non_monotone})
+
+
+def _named(experiment: str, rule: str, table: pd.DataFrame) -> pd.DataFrame:
+    named = table.assign(experiment=experiment, rule=rule)
+    return named[["experiment", "rule", *table.columns]]

@@ -1,68 +1,81 @@
 """Run the pairs side by side through joblib, under one progress bar."""
 
-import os
-import tempfile
-import threading
-import time
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from itertools import starmap
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TypeVar
 
 import joblib
 import torch
-from tqdm import tqdm
 
-from companion.training.task import Task
+from companion.training.progress import (
+    Report,
+    Reporter,
+    from_other_processes,
+    progress_bar,
+    silent,
+)
 
-#: A function of a task and some tensors, which yields its results; the task; and those as arrays.
-Job = tuple[Callable[..., Iterable[Any]], Task, list[Any]]
-_BAR = {"bar_format": "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}", "ncols": 70}
+Result = TypeVar("Result")
 
-
-def _work(function: Callable[..., Iterable[Any]], task: Task, arrays: list[Any]) -> Any:
-    started = time.process_time()
-    # Once a large block has been freed, glibc stops returning memory to the system at every step.
-    torch.empty(30 * 2**20, dtype=torch.uint8)
-    with task.running():
-        found = list(function(task, *(torch.tensor(a, device=task.device) for a in arrays)))
-    return found, time.process_time() - started
+#: Just under the largest block from which glibc will learn how much freed memory to keep.
+_LARGE_BLOCK = 30 * 2**20
 
 
 def count_workers(n_jobs: int | None, n_tasks: int) -> int | None:
-    """Three tasks on two cores end soonest if all start at once, since then no core stands idle."""
+    """How many workers to ask joblib for. None leaves that to its configuration."""
+    if n_jobs is None:
+        return None
     cores = joblib.effective_n_jobs(n_jobs)
-    return n_tasks if n_jobs == -1 and n_tasks < 2 * cores else n_jobs and min(cores, n_tasks)
+    # Three tasks on two cores end soonest if all start at once, since then no core stands idle.
+    if n_jobs == -1 and n_tasks < 2 * cores:
+        return n_tasks
+    return min(cores, n_tasks)
 
 
-def side_by_side(count: int, n_jobs: Any, progress: bool, title: str, jobs: Iterable[Job]) -> Any:
-    """The results and CPU seconds of each of `count` jobs. A quick call shows no bar."""
-    run = joblib.Parallel(count_workers(n_jobs, count), return_as="generator", batch_size=1)
-    finished, results = threading.Event(), []
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        tqdm(
-            desc=title, total=100 * count, disable=not progress, delay=1, smoothing=0, **_BAR
-        ) as bar,
-    ):
+@dataclass(frozen=True)
+class Workers:
+    """Who does the work, and where.
 
-        def watch() -> None:
-            while not finished.wait(1):
-                if (done := sum(path.stat().st_size for path in Path(folder).iterdir())) > bar.n:
-                    bar.update(done - bar.n)
+    Attributes
+    ----------
+    device : torch.device
+        Where the networks run.
+    n_jobs : int or None
+        How many jobs run at once. -1 fills the cores of a CPU, and takes turns on a GPU.
+    progress : bool
+        Whether to show a progress bar.
+    """
 
-        def call(index: int, job: Job) -> Any:
-            (gauge := Path(folder, str(index))).touch()
-            return joblib.delayed(_work)(job[0], replace(job[1], gauge=gauge), job[2])
+    device: torch.device
+    n_jobs: int | None = None
+    progress: bool = True
 
-        (watcher := threading.Thread(target=watch, daemon=True)).start()
-        try:
-            for index, result in enumerate(run(starmap(call, enumerate(jobs)))):
-                os.truncate(Path(folder, str(index)), 100)
+    def run(
+        self, title: str, jobs: Sequence[Callable[[Report], Result]], in_threads: bool = False
+    ) -> list[Result]:
+        """Call each job with a way to report its progress, and return the results in order."""
+        takes_turns = self.n_jobs == -1 and self.device.type != "cpu"
+        count = 1 if takes_turns else count_workers(self.n_jobs, len(jobs))
+        parallel = joblib.Parallel(
+            count, require="sharedmem" if in_threads else None, return_as="generator", batch_size=1
+        )
+        results = []
+        with ExitStack() as stack:
+            advance = stack.enter_context(progress_bar(title, len(jobs), self.progress))
+            if self.progress and not in_threads and joblib.effective_n_jobs(count) > 1:
+                advance = stack.enter_context(from_other_processes(advance))
+            calls = []
+            for index, job in enumerate(jobs):
+                report = Reporter(advance, index) if self.progress else silent
+                calls.append(joblib.delayed(_work)(job, report))
+            for index, result in enumerate(parallel(calls)):
+                advance(index, 100)
                 results.append(result)
-        finally:
-            finished.set()
-            watcher.join()
-        bar.update(bar.total - bar.n)
-    return results
+        return results
+
+
+def _work(job: Callable[[Report], Result], report: Report) -> Result:
+    # Once a large block has been freed, glibc stops returning memory to the system at every step.
+    torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
+    return job(report)

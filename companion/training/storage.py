@@ -1,0 +1,146 @@
+"""The file of a saved family: an ``.npz`` archive of plain arrays, with no pickle.
+
+Version 1 holds:
+
+=================  ===============================================================================
+``format_version`` 1
+``about``          JSON: the method, seed, record, column names, versions, and classes of mixed type
+``classes``        The classes, if NumPy has a plain type for them
+``grid``           The prevalences
+``examples``       `Layout.examples`
+``counts``         How many snapshots each network has
+``G/expected``     The scores of network number G's last snapshot on the examples
+``G/S/...``        `Snapshot.to_arrays` of its snapshot number S
+=================  ===============================================================================
+"""
+
+import json
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from companion._shared import environment
+from companion._shared.arrays import Floats
+from companion._shared.files import read_arrays, write_arrays
+from companion.training.checkpoints import Arrays
+from companion.training.inputs import Layout
+from companion.training.methods import METHODS, Method
+from companion.training.snapshots import Snapshot
+
+FORMAT_VERSION = 1
+
+
+class Record(TypedDict):
+    """How a family was trained. The times grow whenever it labels rows."""
+
+    device: str
+    seconds: float
+    cpu_seconds: float
+    resumed: bool
+
+
+@dataclass(frozen=True)
+class SavedFamily:
+    """All of a family but the code of its network.
+
+    Attributes
+    ----------
+    classes, grid, record
+        As in `Family`.
+    method, seed
+        As given to `fit_family`.
+    layout : Layout
+        The form of its rows.
+    snapshots : list of list of Snapshot
+        The classifiers of each network, in the order of `Method.groups`.
+    expected : list of arrays
+        The scores of each network's last snapshot on the layout's examples. Other code that takes
+        the same weights is found out by giving other scores.
+    """
+
+    classes: NDArray[Any]
+    grid: Floats
+    record: Record
+    method: Method
+    seed: int
+    layout: Layout
+    snapshots: list[list[Snapshot]]
+    expected: list[NDArray[np.float32]]
+
+
+def write(path: str | os.PathLike[str], family: SavedFamily) -> None:
+    """Write the file atomically."""
+    about = {
+        "method": family.method.name,
+        "seed": family.seed,
+        "record": family.record,
+        "columns": family.layout.columns,
+        "versions": environment.versions("numpy", "torch"),
+    }
+    arrays: Arrays = {
+        "format_version": np.array(FORMAT_VERSION),
+        "grid": family.grid,
+        "examples": family.layout.examples,
+        "counts": np.array([len(snapshots) for snapshots in family.snapshots]),
+    }
+    if family.classes.dtype == object:  # which NumPy would pickle
+        about["classes"] = [_plain(name) for name in family.classes]
+    else:
+        arrays["classes"] = family.classes
+    for group, snapshots in enumerate(family.snapshots):
+        arrays[f"{group}/expected"] = family.expected[group]
+        for number, snapshot in enumerate(snapshots):
+            for name, array in snapshot.to_arrays().items():
+                arrays[f"{group}/{number}/{name}"] = array
+    write_arrays(path, **arrays, about=json.dumps(about))
+
+
+def _plain(name: object) -> object:
+    value = name.item() if isinstance(name, np.generic) else name
+    if not isinstance(value, str | int | float):
+        raise ValueError(
+            f"the class {name!r} cannot be saved, since it is neither text nor a number; "
+            "set family.classes = family.classes.astype(str), and save again"
+        )
+    return value
+
+
+def read(path: str | os.PathLike[str]) -> SavedFamily:
+    """Read a file that `write` wrote."""
+    try:
+        arrays = read_arrays(path)
+        version = int(arrays["format_version"])
+        if version <= FORMAT_VERSION:
+            return _from_arrays(arrays)
+    except (ValueError, KeyError, TypeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is not a saved family, or is damaged: {cause}") from None
+    raise ValueError(f"{path} has the later format version {version}; upgrade the package")
+
+
+def _from_arrays(arrays: Arrays) -> SavedFamily:
+    about = json.loads(str(arrays["about"]))
+    classes = np.array(about["classes"], dtype=object) if "classes" in about else arrays["classes"]
+    folders: dict[str, Arrays] = defaultdict(dict)
+    for path, array in arrays.items():
+        if path.count("/") >= 2:
+            group, number, name = path.split("/", 2)
+            folders[f"{group}/{number}"][name] = array
+    snapshots = [
+        [Snapshot.from_arrays(folders[f"{group}/{number}"]) for number in range(count)]
+        for group, count in enumerate(arrays["counts"])
+    ]
+    return SavedFamily(
+        classes=classes,
+        grid=arrays["grid"],
+        record=about["record"],
+        method=METHODS[about["method"]],
+        seed=about["seed"],
+        layout=Layout(about["columns"], arrays["examples"]),
+        snapshots=snapshots,
+        expected=[arrays[f"{group}/expected"] for group in range(len(snapshots))],
+    )
