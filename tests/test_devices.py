@@ -5,13 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
 from companion.mnist.runs import Run
-from companion.training import devices, networks
+from companion.training import devices, networks, repeatable
 from companion.training.devices import CPU, pick_device
 from companion.training.task import Task
 
@@ -81,18 +82,46 @@ def test_no_weight_is_channels_last_on_mps(monkeypatch):
     assert all(p.stride() == torch.empty(p.shape).stride() for p in network.parameters())
 
 
-def test_cuda_is_deterministic_while_a_task_runs(monkeypatch):
-    def state():
-        cudnn = torch.backends.cudnn
-        return torch.are_deterministic_algorithms_enabled(), cudnn.deterministic, cudnn.benchmark
+@pytest.mark.parametrize("precision", ["tf32", "ieee"])
+def test_cuda_is_deterministic_while_a_task_runs_whatever_the_caller_has_set(
+    precision, monkeypatch, request
+):
+    cudnn = torch.backends.cudnn
 
-    fork = torch.random.fork_rng
-    monkeypatch.setattr(torch.random, "fork_rng", lambda devices: fork([]))
-    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
+    def state():
+        flags = torch.are_deterministic_algorithms_enabled(), cudnn.deterministic, cudnn.benchmark
+        return *flags, cudnn.conv.fp32_precision
+
+    monkeypatch.setattr(cudnn, "benchmark", True)
+    request.addfinalizer(partial(setattr, cudnn.conv, "fp32_precision", cudnn.conv.fp32_precision))
+    cudnn.conv.fp32_precision = precision
     monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
-    with Task(None, device=torch.device("cuda")).running():
-        assert state() == (True, True, False)
-    assert state() == (False, False, True)
+    with repeatable.fixed_arithmetic(torch.device("cuda")):
+        assert state() == (True, True, False, "ieee")
+    assert state() == (False, False, True, precision)
+
+
+@pytest.mark.parametrize("kind", ["cpu", "mps"])
+def test_only_the_gpu_in_use_is_seeded_and_its_state_is_put_back(kind, monkeypatch):
+    calls = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda seed: calls.append("every card"))
+    monkeypatch.setattr(torch.mps, "manual_seed", lambda seed: calls.append("seeded"))
+    monkeypatch.setattr(torch.mps, "get_rng_state", lambda device: "the caller's")
+    monkeypatch.setattr(torch.mps, "set_rng_state", lambda state, device: calls.append(state))
+    with Task(None, device=torch.device(kind)).running():
+        pass
+    assert calls == {"cpu": [], "mps": ["seeded", "the caller's"]}[kind]
+
+
+def test_lazy_layers_draw_their_weights_on_the_cpu_for_any_device(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: torch.zeros(tensor.shape))
+    states = []
+    for kind in ("cpu", "meta"):
+        task = Task(torch.nn.LazyLinear, device=torch.device(kind))
+        with task.running():
+            assert task.network(torch.zeros(2, 3, device=kind)).weight.device.type == kind
+            states.append(torch.get_rng_state())
+    assert torch.equal(*states)
 
 
 #: Makes every installed package but the nine that a bare GPU machine has, and theirs, look absent.

@@ -1,7 +1,9 @@
 """`fit_family` on networks and data that are not the book's."""
 
 import os
-import re
+import random
+import subprocess
+import sys
 import time
 
 import joblib
@@ -12,9 +14,8 @@ import torch
 from numpy.testing import assert_array_equal
 from torch import nn
 
-from companion.training import Paused, fit_family, workers
+from companion.training import Paused, fit_family, progress, workers
 from companion.training.methods import METHODS
-from companion.training.task import Task
 
 Y = np.arange(90) % 3
 X = np.random.default_rng(0).normal(size=(90, 2, 5)) + 2 * np.eye(5)[Y][:, None]
@@ -43,6 +44,16 @@ def then(after):
     return lambda n_outputs: Wrapped(n_outputs, after)
 
 
+def jitter(rows):
+    return rows + 0.1 * torch.randn_like(rows)
+
+
+def with_a_frozen_layer(n_outputs):
+    network = Wrapped(n_outputs, lambda logits: logits)
+    network.inner[1].requires_grad_(False)
+    return network
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_an_interrupted_method_resumes_to_the_same_labels(method, tmp_path):
     data, pauses = {"X": X[Y < 2], "y": Y[Y < 2], "method": method}, 0
@@ -65,15 +76,50 @@ def test_an_interrupted_method_resumes_to_the_same_labels(method, tmp_path):
         {"y": Y[::-1]},
         {"grid": [0.3, 0.8]},
         {"steps": 31},
-        {"augment": lambda x: x + torch.randn_like(x)},
+        {"learning_rate": 0.001},
+        {"batch_size": 64},
+        {"augment": None},
+        {"augment": lambda x: x + 0.101 * torch.randn_like(x)},
+        {"augment": lambda x: x - 0.1 * torch.randn_like(x)},
+        {"augment": lambda x: jitter(x).flip(2) if random.random() < 0.1 else jitter(x)},
         {"make": then(lambda logits: 2 * logits)},
+        {"make": with_a_frozen_layer},
     ],
     ids=lambda change: next(iter(change)),
 )
 def test_checkpoints_are_reused_only_for_the_same_work(change, tmp_path):
     same = {"make": then(lambda logits: logits), "checkpoints": tmp_path, "method": "joint"}
+    same |= {"augment": jitter, "steps": 3}
     resumed = [fit(**options).record["resumed"] for options in (same, same | change, same)]
     assert resumed == [False, False, True]
+
+
+def test_a_checkpoint_is_recognised_in_spite_of_rounding(tmp_path):
+    options = {"checkpoints": tmp_path, "method": "joint", "steps": 3, "time_limit": None}
+    fit(then(lambda logits: logits), **options)
+    assert fit(then(lambda logits: logits * (1 + 2e-6)), **options).record["resumed"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("noise", [np.random.rand, random.random], ids=["numpy", "python"])
+def test_the_seed_covers_an_augmentation_that_draws_outside_torch(noise):
+    first = fit(method="joint", grid=None, augment=lambda x: x * 2 * noise()).labels(X)
+    noise()
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    again = fit(method="joint", grid=None, augment=lambda x: x * 2 * noise()).labels(X)
+    assert_array_equal(first, again)
+    np.testing.assert_equal((random.getstate(), np.random.get_state()), states)  # noqa: NPY002
+
+
+def test_an_augmentation_with_its_own_generator_is_warned_of():
+    rng = np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="generator of its own"):
+        fit(method="joint", steps=2, augment=lambda x: x * rng.random())
+
+
+def test_the_table_of_methods_loads_without_torch():
+    program = "import sys, companion.training.methods; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.fixture(scope="module", params=["loky", "threading", "dask"])
@@ -109,20 +155,26 @@ def test_all_pairs_start_at_once_only_if_a_core_would_otherwise_idle(monkeypatch
 @pytest.mark.parametrize("method", ["heads", "printed", "repaired"])
 def test_progress_moves_within_a_pair(method, monkeypatch):
     shares = []
-    monkeypatch.setattr(Task, "report", lambda task, done: shares.append(done))
-    fit(X=X[Y < 2], y=Y[Y < 2], method=method)
+    monkeypatch.setattr(progress.Reporter, "__call__", lambda self, done: shares.append(done))
+    fit(X=X[Y < 2], y=Y[Y < 2], method=method, progress=True)
     assert shares == sorted(shares) and len({share for share in shares if 0 < share < 1}) >= 4
 
 
-def test_the_bar_shows_what_a_running_task_reports(capsys):
-    def job(task):
-        task.report(0.4)
-        deadline = time.time() + 20
-        while not re.search(r"Work: +40%", capsys.readouterr().err) and time.time() < deadline:
-            time.sleep(0.05)
-        yield time.time() < deadline
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_bar_shows_what_running_jobs_report(n_jobs, monkeypatch, tmp_path):
+    seen = tmp_path / "seen"
 
-    assert workers.side_by_side(1, None, True, "Work", [(job, Task(small), [])])[0][0] == [True]
+    def job(report):
+        report(0.4)
+        deadline = time.time() + 20
+        while not seen.exists() and time.time() < deadline:
+            time.sleep(0.05)
+        return seen.exists()
+
+    steps = []
+    monkeypatch.setattr(progress.tqdm, "update", lambda bar, n: (steps.append(n), seen.touch()))
+    assert workers.Workers(torch.device("cpu"), n_jobs).run("Work", [job, job]) == [True, True]
+    assert steps[0] == 40 and sum(steps) == 200
 
 
 def test_a_pair_ignores_the_other_classes():
@@ -143,6 +195,57 @@ def test_labels_of_any_kind_and_tensors_give_the_same_family():
         family = fit(X=torch.tensor(X), y=y)
         assert family.classes.tolist() == sorted(set(np.asarray(y).tolist()))
         assert_array_equal(family.labels(X.tolist()), expected)
+
+
+def test_the_advice_for_a_dataset_gives_the_same_family():
+    dataset = torch.utils.data.TensorDataset(torch.tensor(X), torch.tensor(Y))
+    rows, classes = torch.utils.data.default_collate(list(dataset))
+    assert_array_equal(fit(X=rows, y=classes).labels(X), fit().labels(X))
+
+
+FRAME = pd.DataFrame(X.reshape(90, 10), columns=list("abcdefghij"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("frame", [FRAME, pd.DataFrame(FRAME.to_numpy())], ids=["names", "numbers"])
+def test_a_frames_columns_are_matched_by_name(frame):
+    family = fit(X=frame)
+    shuffled = frame[frame.columns[::-1]].assign(note="text")
+    assert_array_equal(family.labels(shuffled), family.labels(frame))
+
+
+def test_columns_that_cannot_be_matched_are_named():
+    family = fit(X=FRAME)
+    with pytest.raises(ValueError, match=r"lacks the columns \['c'\]"):
+        family.labels(FRAME.rename(columns={"c": "C"}))
+    with pytest.raises(ValueError, match="several columns are called 'b'"):
+        family.labels(FRAME[["b", *FRAME]])
+    with pytest.warns(UserWarning, match=r"taken to be \['a', 'b'"):
+        assert_array_equal(family.labels(FRAME.to_numpy()), family.labels(FRAME))
+
+
+def test_a_later_change_to_make_network_changes_no_label():
+    activation = [nn.ReLU]
+
+    def make(n_outputs):
+        return nn.Sequential(nn.Flatten(), nn.Linear(10, 8), activation[0](), nn.Linear(8, 2))
+
+    family = fit(make)
+    before = family.labels(X)
+    activation[0] = nn.Tanh
+    assert_array_equal(family.labels(X), before)
+
+
+def test_pairs_that_share_a_frozen_layer_label_alike_in_threads():
+    frozen = nn.Linear(10, 8).requires_grad_(False)
+
+    def make(n_outputs):
+        return nn.Sequential(nn.Flatten(), frozen, nn.Tanh(), nn.Linear(8, n_outputs))
+
+    family, wide = fit(make), np.random.default_rng(1).normal(size=(100_000, 2, 5))
+    expected = family.labels(wide)
+    with joblib.parallel_config(n_jobs=3):
+        assert_array_equal(family.labels(wide), expected)
 
 
 class Tokens(nn.Module):
@@ -213,6 +316,12 @@ SHARED = small(2)
         ({"augment": lambda x: x / (len(x) < 99)}, "diverged"),
         ({"method": "best"}, "one of 'heads'"),
         ({"momentum": 0.9}, "momentum is for"),
+        ({"method": "printed", "batch_size": 8}, "batch_size is for method heads or"),
+        ({"batch_size": 1}, "batch_size=1"),
+        ({"learning_rate": 0}, "learning_rate=0"),
+        ({"method": "printed", "sigmas": [1]}, "sigmas=.* two or more"),
+        ({"time_limit": "soon"}, "number of seconds"),
+        ({"X": torch.utils.data.TensorDataset(torch.tensor(X))}, "not a TensorDataset.*collate"),
         ({"grid": [0.5, 0.2]}, "increasing"),
         ({"time_limit": 5}, "checkpoints"),
         ({"checkpoints": __file__}, "is a file"),

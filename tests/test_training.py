@@ -12,7 +12,7 @@ from torch import nn
 
 from companion.grid import uniform_grid
 from companion.mnist.data import load_digits
-from companion.training import algorithm1, fit_family, fitting, methods, networks
+from companion.training import algorithm1, fit_family, fitting, heads, methods, networks, snapshots
 from companion.training.heads import fit_heads
 from companion.training.losses import class_weights, homotopy_loss
 from companion.training.task import Task
@@ -37,7 +37,7 @@ def digits():
 
 
 def network_for(method):
-    if method in ("printed", "repaired"):
+    if methods.METHODS[method].follows_algorithm_1:
         return lambda n_outputs: networks.paper_network(CPU)
     return lambda n_outputs: networks.trunk_network(n_outputs, CPU)
 
@@ -114,9 +114,10 @@ def test_printed_method_keeps_the_whole_sets_statistics_at_its_final_weights():
     y = torch.arange(5000) % 2
     x = torch.randn(5000, 3, generator=torch.Generator().manual_seed(0)) + y[:, None]
     for member in algorithm1.printed(Task(make, grid=np.array([0.2, 0.8]), momentum=0.9), x, y):
-        hidden = x.numpy() @ member["net.0.weight"].T + member["net.0.bias"]
-        np.testing.assert_allclose(member["net.2.running_mean"], hidden.mean(0), atol=1e-5)
-        np.testing.assert_allclose(member["net.2.running_var"], hidden.var(0, ddof=1), rtol=1e-4)
+        weights = member.weights
+        hidden = x.numpy() @ weights["0.weight"].T + weights["0.bias"]
+        np.testing.assert_allclose(weights["2.running_mean"], hidden.mean(0), atol=1e-5)
+        np.testing.assert_allclose(weights["2.running_var"], hidden.var(0, ddof=1), rtol=1e-4)
 
 
 @pytest.mark.parametrize("method", ["repaired", "heads", "held-out", "joint"])
@@ -139,7 +140,8 @@ def test_repaired_steps_on_the_shifted_logits_of_the_rows_at_its_boundary(monkey
     assert [sigma for *_, sigma in seen[::4]] == [1, 0.5, 0.25]
 
 
-def test_each_head_is_the_weighted_logistic_regression():
+def test_each_head_is_the_weighted_logistic_regression_even_in_chunks(monkeypatch):
+    monkeypatch.setattr(heads, "_CHUNK", 150)
     rng = np.random.default_rng(0)
     y = (rng.random(400) < 0.3).astype(int)
     x, grid = rng.normal(size=(400, 3)) * [1, 2, 3] + 2 * y[:, None], np.array([0.01, 0.4, 0.99])
@@ -159,19 +161,28 @@ def test_many_features_are_reduced_without_losing_the_networks_own_direction():
     assert ((x @ head[:-1] + head[-1] > 0) == y).float().mean() > 0.95
 
 
-def test_one_cycle_is_torchs_optimiser_and_schedule():
-    ours, x = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1)), torch.randn(20, 3)
-    ours[0].bias.requires_grad_(False)
-    theirs = copy.deepcopy(ours)
-    optimiser = torch.optim.AdamW(theirs.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, 50, pct_start=0.15)
-    for _ in fitting.one_cycle(ours, 50):
-        optimiser.zero_grad()
-        for network in (ours, theirs):
-            (network(x) - 3).square().mean().backward()
-        optimiser.step()
-        schedule.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+@pytest.mark.parametrize("method", methods.METHODS)
+def test_the_learning_rate_scales_how_far_every_method_moves_the_weights(method):
+    start, y = nn.Linear(3, 2), torch.arange(60) % 2
+    X = torch.randn(60, 3) + y[:, None]
+
+    def distance(rate):
+        task = Task(lambda n: copy.deepcopy(start), grid=[0.3], steps=10, learning_rate=rate)
+        *_, last = methods.METHODS[method].train(task, X, y)
+        return np.linalg.norm(last.weights["weight"] - start.weight.detach().numpy())
+
+    assert distance(1e-3) / distance(1e-4) == pytest.approx(10, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [({}, [128] * 40), ({"batch_size": 64}, [64] * 80), ({"batch_size": 5, "steps": 3}, [5] * 3)],
+)
+def test_smaller_batches_are_more_unless_the_steps_are_given(options, expected):
+    sizes = []
+    task = Task(None, augment=lambda rows: sizes.append(len(rows)) or rows, **options)
+    fitting.fit_balanced(task, nn.Linear(3, 2), torch.randn(60, 3), torch.arange(60) % 2)
+    assert sizes == expected
 
 
 def test_distortion_is_torchs_affine_warp():
@@ -211,12 +222,12 @@ def test_no_tensor_is_left_behind_and_no_step_waits_for_the_device(name, augment
     monkeypatch.setattr(algorithm1, "descend", lambda *a, **k: descend(*a, **k, steps=1))
     monkeypatch.setattr(algorithm1, "STEPS", 1)
     monkeypatch.setattr(nn.Module, "load_state_dict", lambda *a: None)
-    for module in (networks, methods):
+    for module in (heads, snapshots):
         monkeypatch.setattr(module, "to_host", to_host)
     task = Task(network_for(name), 2, uniform_grid(1), meta, steps=2, augment=augment)
     X, y = torch.zeros(36, 1, 28, 28, device=meta), torch.zeros(36, dtype=torch.long, device=meta)
-    members = list(methods.METHODS[name](task, X, y))
-    assert np.hstack([*methods.outputs(members, task, X)]).shape == (36, 1 + (name == "joint"))
+    [snapshot] = methods.METHODS[name].train(task, X, y)
+    assert snapshot.scores(task.network(X), X).shape == (36, 1 + (name == "joint"))
 
 
 @pytest.mark.parametrize("device", ["cpu", *ON_GPUS])
@@ -238,8 +249,8 @@ def test_a_seed_fixes_every_weight_on_cuda(name, device, digits):
     runs = []
     for _ in range(2):
         with task.running():
-            *_, last = methods.METHODS[name](task, X.float(), y)
-        runs.append({key: array for key, array in last.items() if key != "cpu_seconds"})
+            *_, last = methods.METHODS[name].train(task, X.float(), y)
+        runs.append((last.weights, last.readout))
     np.testing.assert_equal(*runs)
 
 
@@ -256,3 +267,13 @@ def test_cuda_steps_do_not_synchronise(device, digits):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(weight.isfinite().all() for weight in [*trunk.parameters(), *paper.parameters()])
+
+
+@pytest.mark.parametrize("device", ON_GPUS)
+def test_a_fit_leaves_the_gpus_seed_alone_and_accepts_lazy_layers(device, recwarn):
+    gpu, y = getattr(torch, device), np.arange(40) % 2
+    before = gpu.get_rng_state()
+    for where in ("cpu", device):
+        fit_family(nn.LazyLinear, np.eye(2)[y], y, method="joint", steps=2, device=where)
+    assert torch.equal(gpu.get_rng_state(), before)
+    assert not [warning for warning in recwarn if "training step" in str(warning.message)]

@@ -91,12 +91,12 @@ class Task:
     def network(self, X: Tensor) -> nn.Module:
         """A fresh network on the device, in evaluation mode. `X` gives lazy layers their sizes."""
         network = self.make_network(self.n_outputs).eval()
-        # A lazy layer draws its weights when first run. On the CPU they are the same for any GPU.
-        lazy = any(nn.parameter.is_lazy(weight) for weight in network.parameters())
-        first_device = CPU if lazy else self.device
-        network.to(first_device, torch.float32)
-        network(X[:2].to(first_device, copy=True))
-        network.to(self.device)
+        if any(nn.parameter.is_lazy(weight) for weight in network.parameters()):
+            # They draw their weights when first run. Only the CPU's are the same for every device.
+            network.to(CPU, torch.float32)
+            network(X[:2].cpu().clone())
+        network.to(self.device, torch.float32)
+        network(X[:2].clone())
         if self.device.type == "mps":  # where batch normalisation fails with channels last
             for weight in network.parameters():
                 weight.data = weight.data.clone(memory_format=torch.contiguous_format)
