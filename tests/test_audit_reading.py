@@ -326,6 +326,10 @@ REFUSED = {
         text().encode() + "S,négatif,1,2\n".encode("cp1252"),
         {"encoding": "utf-8"},
     ),
+    "'négatif' has 1 usable row.*was read as cp1252": (
+        text().encode() + "S,négatif,1,2\n".encode("cp1252"),
+        {},
+    ),
     "--encoding 'latin-99' is unknown": (text(), {"encoding": "latin-99"}),
     "not a text file": (bytes(range(256)) * 9, {}),
     "old .xls": (b"\xd0\xcf\x11\xe0" + bytes(99), {}),

@@ -181,6 +181,11 @@ def test_a_wild_cell_does_not_move_the_stand_in(audited):
     assert data.X[-2:, 0] == pytest.approx([TOP, TOP]) and data.wild_cells.sum() == 1
 
 
+def test_a_row_with_only_a_suspected_code_stays_for_the_checks_to_name(audited):
+    data = audited(SERA + "ill,9999,\nill,,\n")
+    assert data.rows[data.wild_cells > 0].tolist() == [22] and data.unmeasured.rows.tolist() == [23]
+
+
 def test_a_text_that_the_audit_called_missing_may_be_given_a_direction(audited, plate):
     rule = audited(missing=["HI"])
     assert np.isnan(plate("IgG,IgM", "HI,0.3", rule=rule).X[0, 0])
@@ -278,6 +283,8 @@ def test_a_new_file_may_lack_the_audits_own_group(tmp_path, audited, plate):
     [
         ([",mg/l,AU", "P1,0.7,0.3"], [0.7, 0.3]),
         (["Unit,[MG/L],", "P1,OVRFLW,"], [TOP, np.nan]),
+        ([",-,-", "P1,0.7,0.3"], [0.7, 0.3]),
+        (["P1,0.7,0.3", "Mean,0.7,0.3", "SD,0,0"], [0.7, 0.3]),
         (["P1,0.7 mg/l,0.3"], [0.7, 0.3]),
         (["P1,0.7,"], [0.7, np.nan]),
         (["P1,,"], [np.nan, np.nan]),

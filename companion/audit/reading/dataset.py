@@ -221,38 +221,46 @@ def _load(path: Path, options: Options, *, lenient: bool) -> tuple[Dataset, list
         table = read_table(
             path, [options.label], marks, title=options.sheet, encoding=options.encoding
         )
-        label = table.find(options.label, "--label")
-        classes, y, _ = labels.read_labels(table, label, options)
-        labels.check_classes(table.rows, classes, y, units=table.rows)
+        with _doubting_encoding(table):
+            return _audited_dataset(path, table, options, marks, lenient)
 
-        jobs = extras.find_jobs(table, options, label, lenient=lenient)
-        source = Source(table, marks, Decimals(table, options.decimal), options.missing)
-        used, left_out = columns.select(source, y, options, jobs.claims)
-        table.notes += cell_notes(table, used)
 
-        blank = _drop_unmeasured(used)
-        unmeasured = Unmeasured(table.rows[blank], y[blank])
-        table.drop(blank, "without any measurement")
-        y = y[~blank]
-        groups = labels.read_groups(table, jobs.group) if jobs.group else None
-        units = table.rows if groups is None else groups
-        labels.check_classes(table.rows, classes, y, units)
+def _audited_dataset(
+    path: Path, table: Table, options: Options, marks: Marks, lenient: bool
+) -> tuple[Dataset, list[str]]:
+    """Choose the rows and the measurements, and learn the schema from them."""
+    label = table.find(options.label, "--label")
+    classes, y, _ = labels.read_labels(table, label, options)
+    labels.check_classes(table.rows, classes, y, units=table.rows)
 
-        schema = Schema(
-            classes=classes,
-            features=[column.feature for column in used],
-            label=label,
-            group=options.group,
-            smallest_class=min(len(np.unique(units[y == k])) for k in range(len(classes))),
-            missing=tuple(options.missing),
-            above=tuple(options.above),
-            below=tuple(options.below),
-            merge=tuple(options.merge),
-            drop_label=tuple(options.drop_label),
-            separator=table.separator,
-            decimal=source.decimals.chosen or "".join(sorted(source.decimals.shown)),
-        )
-        data = _assemble(path, schema, source, used, jobs, left_out, y, groups)
+    jobs = extras.find_jobs(table, options, label, lenient=lenient)
+    source = Source(table, marks, Decimals(table, options.decimal), options.missing)
+    used, left_out = columns.select(source, y, options, jobs.claims)
+    table.notes += cell_notes(table, used)
+
+    blank = _drop_unmeasured(used)
+    unmeasured = Unmeasured(table.rows[blank], y[blank])
+    table.drop(blank, "without any measurement")
+    y = y[~blank]
+    groups = labels.read_groups(table, jobs.group) if jobs.group else None
+    units = table.rows if groups is None else groups
+    labels.check_classes(table.rows, classes, y, units)
+
+    schema = Schema(
+        classes=classes,
+        features=[column.feature for column in used],
+        label=label,
+        group=options.group,
+        smallest_class=min(len(np.unique(units[y == k])) for k in range(len(classes))),
+        missing=tuple(options.missing),
+        above=tuple(options.above),
+        below=tuple(options.below),
+        merge=tuple(options.merge),
+        drop_label=tuple(options.drop_label),
+        separator=table.separator,
+        decimal=source.decimals.chosen or "".join(sorted(source.decimals.shown)),
+    )
+    data = _assemble(path, schema, source, used, jobs, left_out, y, groups)
     return replace(data, unmeasured=unmeasured), jobs.absent
 
 
@@ -265,23 +273,31 @@ def _load_new(
     with _naming(path):
         names = [feature.name for feature in schema.features]
         table = read_table(path, names, marks, title=options.apply_sheet, encoding=options.encoding)
-        jobs = extras.find_jobs(table, options, table.lookup(options.label), lenient=lenient)
-        labels.filter_rows(table, options.where)
-        y = np.full(len(table.rows), -1)
-        if jobs.label:
-            y = labels.read_new_labels(table, jobs.label, schema.classes, options)
+        with _doubting_encoding(table):
+            return _new_dataset(path, table, options, marks, schema, lenient)
 
-        alike = schema.separator == table.separator and len(schema.decimal) == 1
-        decimals = Decimals(table, options.decimal, habit=schema.decimal if alike else None)
-        source = Source(table, marks, decimals, options.missing)
-        used = [read_feature(source, feature) for feature in schema.features]
-        table.notes += cell_notes(table, used) + _empty_columns(table, used)
-        used_names = {column.name for column in used}
-        left_out = {n: "not used by the audit" for n in table.columns if n not in used_names}
 
-        jobs.group = jobs.group or _audited_group(table, schema)
-        groups = labels.read_groups(table, jobs.group) if jobs.group else None
-        data = _assemble(path, schema, source, used, jobs, left_out, y, groups)
+def _new_dataset(
+    path: Path, table: Table, options: Options, marks: Marks, schema: Schema, lenient: bool
+) -> tuple[Dataset, list[str]]:
+    """Read the schema's measurements in every row."""
+    jobs = extras.find_jobs(table, options, table.lookup(options.label), lenient=lenient)
+    labels.filter_rows(table, options.where)
+    y = np.full(len(table.rows), -1)
+    if jobs.label:
+        y = labels.read_new_labels(table, jobs.label, schema.classes, options)
+
+    alike = schema.separator == table.separator and len(schema.decimal) == 1
+    decimals = Decimals(table, options.decimal, habit=schema.decimal if alike else None)
+    source = Source(table, marks, decimals, options.missing)
+    used = [read_feature(source, feature) for feature in schema.features]
+    table.notes += cell_notes(table, used) + _empty_columns(table, used)
+    used_names = {column.name for column in used}
+    left_out = {n: "not used by the audit" for n in table.columns if n not in used_names}
+
+    jobs.group = jobs.group or _audited_group(table, schema)
+    groups = labels.read_groups(table, jobs.group) if jobs.group else None
+    data = _assemble(path, schema, source, used, jobs, left_out, y, groups)
     if data.sample is None:
         data.notes.append(_no_identifier(data))
     return data, jobs.absent
@@ -299,21 +315,38 @@ def _naming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path.name}: {error}") from None
 
 
+@contextmanager
+def _doubting_encoding(table: Table) -> Iterator[None]:
+    """A wrongly guessed code page shows as a name, label or unit that does not match."""
+    try:
+        yield
+    except ValueError as error:
+        if not table.guessed_encoding or str(error).isascii():
+            raise
+        raise ValueError(
+            f"{error} The file was read as {table.guessed_encoding}. If names look garbled, give "
+            "its encoding, as in --encoding cp1250, or save it as 'CSV UTF-8'."
+        ) from None
+
+
 def _try_first_rows(path: Path, options: Options, marks: Marks) -> None:
     """Refuse a wrong --label at once, and not after a minute of reading."""
     top = read_table(
         path, [options.label], marks, title=options.sheet, encoding=options.encoding, whole=False
     )
-    label = top.find(options.label, "--label")
-    if not options.where:
-        labels.read_labels(top, label, options, whole=False)
+    with _doubting_encoding(top):
+        label = top.find(options.label, "--label")
+        if not options.where:
+            labels.read_labels(top, label, options, whole=False)
 
 
 def _drop_unmeasured(used: list[Measurement]) -> Mask:
     """Take the rows in which every value is missing out of each measurement, and return them."""
     blank = np.ones(len(used[0].values), dtype=bool)
     for column in used:
-        blank &= np.isnan(column.values[:, 0])
+        # A row with a suspected code such as -999 stays, so that the checks can name it.
+        written = column.values[:, 0] if column.untamed is None else column.untamed
+        blank &= np.isnan(written)
     if blank.any():
         for column in used:
             column.values = column.values[~blank]

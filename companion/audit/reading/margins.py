@@ -23,6 +23,7 @@ MOST_WORDS_IN_A_NAME = 2
 FEW_SUMMARIES = 4
 #: In a table of no more rows than this, the last ones are not taken to close it.
 SHORT_TABLE = 10
+DASHES = ("-", "–", "—")
 
 _SUMMARY = re.compile(
     r"""\b(?:
@@ -64,7 +65,8 @@ def starts_with_units(columns: dict[str, Cells], marks: Marks) -> bool:
     if any(looks_like_unit(cells[0]) for cells in columns.values()):
         return True
     # Unfamiliar words are units if they stand above readings, in a row without a name or label.
-    has_words = any(marks.meaning(text) is None for text in numeric)
+    # A dash there says "no unit".
+    has_words = any(marks.meaning(text) is None or text in DASHES for text in numeric)
     return has_words and any(marks.meaning(text) is not None for text in textual)
 
 
@@ -107,7 +109,9 @@ def summary_rows(cells: Cells) -> Mask:
     marked = np.isin(cells, np.array(found, dtype=cells.dtype))
     # Without a sure word, "Max" is a donor unless it closes the table together with its like.
     closes_table = len(cells) > SHORT_TABLE and marked.sum() > 1 and marked[-marked.sum() :].all()
-    if marked.mean() < 0.5 and (sure_subjects or closes_table):
+    # Summaries outnumber the samples only if there are very few of those.
+    leaves_samples = marked.mean() < 0.5 or (len(cells) <= SHORT_TABLE and not marked.all())
+    if leaves_samples and (sure_subjects or closes_table):
         return marked
     return np.zeros(len(cells), dtype=bool)
 

@@ -93,11 +93,6 @@ class Table:
             message += " The first row looks like data: add a row of column names above it."
         message += suggest(name, self.columns)
         message += f" The columns are {listing(self.columns, 100)}."
-        if self.guessed_encoding and not name.isascii():
-            message += (
-                f" The file was read as {self.guessed_encoding}: name its encoding, "
-                "as in --encoding cp1250, or save it as 'CSV UTF-8'."
-            )
         raise ValueError(message)
 
     def drop(self, mask: Mask, why: str, *, samples: bool = True) -> None:
