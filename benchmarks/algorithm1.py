@@ -1,132 +1,204 @@
-"""The runs behind the chapter "Does it reproduce?". Interrupted runs resume.
+"""The comparisons behind the chapter "Does it reproduce?". Interrupted work resumes.
 
-    python benchmarks/algorithm1.py choose        compare the readings on validation images
-    python benchmarks/algorithm1.py run [SIZE]    the chosen one, on SIZE images a digit or all
-    python benchmarks/algorithm1.py speed         time one step against release 188fc2a's
-
-Runs with batch normalisation use the compiled step of algorithm1_step.py, unless --plain is given.
+python benchmarks/algorithm1.py choose            compare the open details on validation images
+python benchmarks/algorithm1.py schedules         compare the schedules of sigma on them
+python benchmarks/algorithm1.py run [SIZE]        the printed reading, on SIZE images a digit
+python benchmarks/algorithm1.py store DIR NAME    ship the run that papermill left in DIR
+python benchmarks/algorithm1.py speed             time one step, by torch and compiled
 """
 
 import argparse
+import copy
 import json
-import subprocess
+import os
 import time
-from dataclasses import replace
-from functools import partial
+from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 import torch
-from algorithm1_step import Compiled, make_network
+from torch import Tensor, nn
 
 from companion._shared import environment
 from companion._shared.files import write_text
-from companion.grid import uniform_grid
-from companion.mnist import experiment
-from companion.mnist.data import load_digits
-from companion.mnist.runs import STORED, Settings
-from companion.training import algorithm1, fit_family
+from companion.mnist import readings
+from companion.mnist.data import Digits, load_digits
+from companion.mnist.experiment import as_input, train, train_on
+from companion.mnist.runs import STORED, Run, Settings
+from companion.mnist.settings import as_list
+from companion.mnist.tables import table_2
+from companion.training.algorithm1 import stage_losses
+from companion.training.compiled import CompiledNetwork
 from companion.training.devices import CPU
 from companion.training.paper import paper_network
 from companion.training.schedule import Stage
 
-READINGS = STORED.parent / "readings.json"
-TRAINING, VALIDATION = 150, 1000  # images of each digit: the training set's first, and its last
+#: The printed list; its reverse; its reciprocals, as if sigma multiplied in Eq. 45; and a sharper
+#: one still. The printed list and its reciprocals are also tried without momentum.
+SCHEDULES = [
+    ((1.0, 2.0, 4.0), 0.9),
+    ((1.0, 2.0, 4.0), 0.0),
+    ((4.0, 2.0, 1.0), 0.9),
+    ((1.0, 0.5, 0.25), 0.9),
+    ((1.0, 0.5, 0.25), 0.0),
+    ((1.0, 0.25, 0.125), 0.9),
+]
+#: Enough that a batch overflows the processor's cache, as one at full size does.
+TIMED_IMAGES = 4096
+TIMED_TURNS = 7
 
 
-def choose() -> None:
-    """Score each reading on the pair 2 and 7 by Eq. 44, averaged over the grid."""
-    images = load_digits("2,7").train
-    rows = [np.flatnonzero(images.classes == j) for j in (0, 1)]
-    seen = images[np.sort(np.concatenate([found[:TRAINING] for found in rows]))]
-    held = images[np.sort(np.concatenate([found[-VALIDATION:] for found in rows]))]
-    scores = []
-    for reading in product(["image", "batch"], ["uniform", "glorot"], [0.0, 0.9]):
-        details = dict(zip(["normalisation", "weights", "momentum"], reading, strict=True))
-        family = fit_family(
-            partial(experiment._network, Settings(method="printed", **details)),
-            seen.pixels[:, None] / 255,
-            seen.classes,
-            method="printed",
-            momentum=details["momentum"],
-            device="cpu",
-            checkpoints="runs/readings",
-        )
-        scores.append(details | score(family.labels(held.pixels[:, None] / 255)[0], held.classes))
-    about = {"format_version": 1, "training": TRAINING, "validation": VALIDATION}
-    record = about | environment.describe() | {"readings": scores}
-    write_text(READINGS, json.dumps(record, indent=1) + "\n")
+def validation_split(digits: str, training: int, validation: int) -> Digits:
+    """Each digit's first training images to train on, and its last in place of the test images."""
+    data = load_digits(digits)
+    seen = data.train.of_each_class(slice(training))
+    held_out = data.train.of_each_class(slice(-validation, None))
+    return Digits(data.digits, seen, held_out, data.unseen[:0])
 
 
-def score(labels: np.ndarray, classes: np.ndarray) -> dict[str, float]:
-    q, wrong = uniform_grid(), labels != classes[:, None]
-    error = q * wrong[classes == 0].mean(axis=0) + (1 - q) * wrong[classes == 1].mean(axis=0)
+def write_json(path: Path, content: dict[str, object]) -> None:
+    write_text(path, json.dumps(content | environment.describe(), indent=1) + "\n")
+
+
+def score_details(run: Run) -> readings.DetailsTrial:
+    """Score one pair's classifiers by Eq. 44, averaged over the grid."""
+    labels = run.labels["test"][0]
+    classes = run.classes["test"]
+    wrong = labels != classes[:, None]
+    first_wrong = wrong[classes == 0].mean(axis=0)
+    second_wrong = wrong[classes == 1].mean(axis=0)
+    error = run.grid * first_wrong + (1 - run.grid) * second_wrong
     steps = np.diff(labels.astype(int), axis=1)
-    return {
-        "error": float(error.mean()),
-        "switching": float((steps != 0).any(axis=1).mean()),
-        "wavering": float((steps > 0).any(axis=1).mean()),
-    }
+    return readings.DetailsTrial(
+        normalisation=run.settings.normalisation,
+        weights=run.settings.weights,
+        momentum=run.settings.momentum,
+        error=float(error.mean()),
+        switching=float((steps != 0).any(axis=1).mean()),
+        wavering=float((steps > 0).any(axis=1).mean()),
+    )
 
 
-def chosen(size: int | None) -> Settings:
-    best = min(json.loads(READINGS.read_text())["readings"], key=lambda row: row["error"])
-    details = {key: best[key] for key in ("momentum", "normalisation", "weights")}
-    return Settings(method="printed", subsample=size, **details)
+def compare_details(device: str) -> None:
+    """Try every combination of normalisation, first weights and momentum on the pair 2 and 7."""
+    sizes = {"training": 150, "validation": 1000}
+    data = validation_split("2,7", **sizes)
+    pair = Settings(digits=data.digits, method="printed")
+    trials = []
+    for norm, weights, momentum in product(["image", "batch"], ["uniform", "glorot"], [0.0, 0.9]):
+        settings = replace(pair, normalisation=norm, weights=weights, momentum=momentum)
+        run = train_on(data, settings, device, out=f"runs/readings/{norm}-{weights}-{momentum}")
+        trials.append(asdict(score_details(run)))
+    write_json(readings.DETAILS_FILE, {"format_version": 1, **sizes, "readings": trials})
 
 
-def run(size: int | None, compiled: bool) -> None:
+def score_schedule(run: Run) -> readings.ScheduleTrial:
+    """Count what the paper's Table 2 counts."""
+    table = table_2(run.bounds(), run.classes["test"], run.prevalence())
+    return readings.ScheduleTrial(
+        sigmas=run.settings.sigmas,
+        momentum=run.settings.momentum,
+        images=int(table.samples["All"]),
+        consistent=int(table.samples["All consistent"]),
+        correct=int(table.correct["All consistent"]),
+        cpu_seconds=round(run.record["cpu_seconds"]),
+    )
+
+
+def compare_schedules(device: str) -> None:
+    """Try each of `SCHEDULES` on all three digits, since consistency needs three pairs."""
+    sizes = {"training": 300, "validation": 2000}
+    data = validation_split("1,2,7", **sizes)
+    trials = []
+    for sigmas, momentum in SCHEDULES:
+        settings = replace(readings.printed_reading(), sigmas=sigmas, momentum=momentum)
+        run = train_on(data, settings, device, out=f"runs/schedules/{as_list(sigmas)}-{momentum}")
+        trials.append(asdict(score_schedule(run)))
+    write_json(readings.SCHEDULES_FILE, {"format_version": 1, **sizes, "trials": trials})
+
+
+def run_printed(size: int | None, device: str) -> None:
+    """Train and store the printed reading. Its training labels are kept, for Table 2."""
     name = f"paper-{size or 'full'}"
-    done = experiment.train(chosen(size), "cpu", out=Path("runs", name))
-    # The training labels are kept, for Table 2 and Figures 6 to 8.
-    replace(done, record=done.record | {"compiled": compiled}).save(STORED / f"{name}.npz")
+    settings = replace(readings.printed_reading(), subsample=size)
+    run = train(settings, device, out=Path("runs", name))
+    run.record["command"] = f"python benchmarks/algorithm1.py run {size or ''}".strip()
+    run.save(STORED / f"{name}.npz")
 
 
-def speed() -> None:
-    """CPU microseconds an image for one gradient, on one thread, as the median of turns."""
-    released = ModuleType("released")
-    source = ["git", "show", "188fc2a:companion/training/networks.py"]
-    exec(subprocess.check_output(source, text=True), vars(released))
-    images = load_digits("2,7").train[:4096]
-    X, y = torch.from_numpy(images.pixels)[:, None] / 255, torch.from_numpy(images.classes)
-    old, new = released.paper_network(CPU), paper_network(CPU)
-    new.load_state_dict(old.state_dict())
-    batch, today = paper_network(CPU, 4, "batch"), algorithm1.chunk_size
-    networks = {"188fc2a": old, "image": new, "batch": batch, "batch, compiled": Compiled(*batch)}
-    times, gradients = {name: [] for name in networks}, {}
+def timed_gradient(network: nn.Sequential, X: Tensor, y: Tensor) -> tuple[float, Tensor]:
+    """CPU microseconds an image for one full-batch gradient, and that of the kernels."""
+    stage = Stage(position=0, q=0.3, sigma=2.0, with_cross_entropy=False, final=False)
+    network.zero_grad()
+    started = time.process_time()
+    for loss in stage_losses(network, X, y, stage):
+        loss.backward()
+    seconds = time.process_time() - started
+    kernels = [layer.weight for layer in network if isinstance(layer, nn.Conv2d)]
+    gradient = torch.cat([kernel.grad.flatten() for kernel in kernels if kernel.grad is not None])
+    return 1e6 * seconds / len(y), gradient
+
+
+def time_step() -> None:
+    """Time each way to compute a step, on one thread, as the median of turns taken in rotation."""
     torch.set_num_threads(1)
-    for _, (name, network) in product(range(9), networks.items()):
-        algorithm1.chunk_size = (lambda X: released.chunk_size(CPU)) if network is old else today
-        network.zero_grad()
-        started = time.process_time()
-        for loss in algorithm1.stage_losses(network, X, y, Stage(0, 0.3, 2.0, False, False)):
-            loss.backward()
-        times[name].append(1e6 * (time.process_time() - started) / len(y))
-        gradients[name] = torch.cat([layer.weight.grad.flatten() for layer in [*network][0:9:3]])
-    differences = {
-        a: float((gradients[a] - gradients[b]).norm() / gradients[b].norm())
-        for a, b in [("image", "188fc2a"), ("batch, compiled", "batch")]
+    torch.manual_seed(0)
+    images = load_digits("2,7").train[:TIMED_IMAGES]
+    X = torch.from_numpy(as_input(images))
+    y = torch.from_numpy(images.classes)
+    by_batch = paper_network(CPU, normalisation="batch")
+    networks = {
+        "image": paper_network(CPU),
+        "batch": by_batch,
+        "batch, compiled": CompiledNetwork(*copy.deepcopy(by_batch)),
     }
-    result = environment.describe() | {
-        "microseconds": {name: round(float(np.median(t)), 1) for name, t in times.items()},
-        "relative difference of gradients": differences,
+    times: dict[str, list[float]] = {name: [] for name in networks}
+    gradients = {}
+    for _, name in product(range(TIMED_TURNS), networks):
+        microseconds, gradients[name] = timed_gradient(networks[name], X, y)
+        times[name].append(microseconds)
+
+    gap = (gradients["batch, compiled"] - gradients["batch"]).norm() / gradients["batch"].norm()
+    result: dict[str, object] = {
+        "microseconds": {name: round(float(np.median(times[name])), 1) for name in networks},
+        "relative difference of gradients": float(gap),
+        "vector instructions": torch.backends.cpu.get_cpu_capability(),
     }
-    text = json.dumps(result, indent=1) + "\n"
-    write_text(Path(__file__).parent / "results/algorithm1.json", text)
+    write_json(Path(__file__).parent / "results" / "algorithm1.json", result)
     print(result)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("job", choices=["choose", "run", "speed"])
-    parser.add_argument("size", nargs="?", type=int)
-    parser.add_argument("--plain", action="store_true", help="use torch alone")
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--device", default="cpu")
+    shared.add_argument("--plain", action="store_true", help="use torch, and no compiled step")
+    jobs = parser.add_subparsers(dest="job", required=True)
+    for job in ("choose", "schedules"):
+        jobs.add_parser(job, parents=[shared])
+    jobs.add_parser("run", parents=[shared]).add_argument("size", nargs="?", type=int)
+    store = jobs.add_parser("store")
+    store.add_argument("folder", type=Path)
+    store.add_argument("name")
+    jobs.add_parser("speed")
     args = parser.parse_args()
-    if not args.plain:
-        experiment._network = make_network
-    if args.job == "run":
-        run(args.size, compiled=not args.plain)
+
+    if getattr(args, "plain", False):
+        os.environ["CC"] = "none"  # no compiler has this name, so training falls back on torch
+    if args.job == "choose":
+        compare_details(args.device)
+    elif args.job == "schedules":
+        compare_schedules(args.device)
+    elif args.job == "run":
+        run_printed(args.size, args.device)
+    elif args.job == "store":
+        Run.load(args.folder / "labels.npz").save(STORED / f"{args.name}.npz")
     else:
-        {"choose": choose, "speed": speed}[args.job]()
+        time_step()
+
+
+if __name__ == "__main__":
+    main()

@@ -3,18 +3,24 @@
     python benchmarks/gpu.py --out DIR        on the machine with the GPU
     python benchmarks/gpu.py --collect DIR    in a checkout, to take the results into the book
 
-In order: the GPU tests, the CPU timed against the GPU, then the default method and the printed
-Algorithm 1 at full size. It needs no network and no installation, and writes only into DIR.
+In order: the GPU tests, the CPU timed against the GPU, then the default method and the chosen
+reading of Algorithm 1 at full size. It needs no network and no installation. Between pieces all its
+work is in five small files in DIR, which may be carried to another machine with the same card.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TypedDict
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
@@ -23,29 +29,52 @@ sys.dont_write_bytecode = True
 import torch  # noqa: E402
 
 from companion._shared import environment  # noqa: E402
-from companion._shared.files import make_folder, write_text  # noqa: E402
+from companion._shared.files import atomic_path, make_folder, write_text  # noqa: E402
 from companion.metrics import scorecard  # noqa: E402
-from companion.mnist import experiment, runs  # noqa: E402
-from companion.training import Paused, algorithm1, fitting, networks, schedule  # noqa: E402
+from companion.mnist import experiment, readings, runs  # noqa: E402
+from companion.training import Paused, algorithm1, fitting, schedule  # noqa: E402
 from companion.training.devices import CPU, pick_device  # noqa: E402
 from companion.training.task import Task  # noqa: E402
 
-RUNS = {
-    "gpu-heads": runs.Settings(),
-    # The reading that `algorithm1.py choose` picked.
-    "gpu-printed": runs.Settings(method="printed", momentum=0.9, normalisation="batch"),
-}
-#: A rehearsal shrinks the work to seconds, so that the steps can be checked without a GPU.
-REHEARSAL = {"digits": (1, 2), "subsample": 12, "unseen": 0}
+RUNS = {"gpu-heads": runs.Settings(), "gpu-printed": readings.chosen_reading()}
+TIMED = {"printed_step": "One step of Algorithm 1", "trunk": "One trunk"}
 
 
-def time_training(settings: runs.Settings, device: torch.device) -> dict[str, float]:
-    """Seconds for one full-batch step of Algorithm 1, and for one trunk, on the pair 1 and 2."""
-    images = experiment.load_images(replace(settings, digits=(1, 2))).train
-    X = torch.tensor(images.pixels[:, None], device=device) / 255
+class Results(TypedDict):
+    """The content of gpu.json."""
+
+    format_version: int
+    device: str
+    rehearsal: bool
+    versions: dict[str, str]
+    hardware: str
+    tests_passed: bool
+    cpu: dict[str, float]  #: seconds for each piece of work in `TIMED`
+    gpu: dict[str, float]
+
+
+def shrunk(settings: runs.Settings) -> runs.Settings:
+    """The settings of a rehearsal, which checks the steps in seconds and without a GPU."""
+    return replace(settings, digits=(1, 2), subsample=12, unseen=0)
+
+
+def seconds_for(work: Callable[[], torch.nn.Module]) -> float:
+    started = time.perf_counter()
+    network = work()
+    next(network.parameters()).cpu()  # waits for the device
+    return round(time.perf_counter() - started, 4)
+
+
+def time_training(planned: dict[str, runs.Settings], device: torch.device) -> dict[str, float]:
+    """Seconds for each piece of work in `TIMED`, on the pair 1 and 2, with the runs' networks."""
+    images = experiment.load_images(replace(planned["gpu-heads"], digits=(1, 2))).train
+    X = torch.tensor(experiment.as_input(images), device=device)
     y = torch.tensor(images.classes, device=device)
-    task = Task(lambda n: networks.trunk_network(n, CPU), device=device, augment=fitting.distort)
-    paper, stage = networks.paper_network(device), schedule.Stage(0, 0.5, 2.0, False, False)
+    trunk_maker = experiment.network_maker(planned["gpu-heads"])
+    task = Task(trunk_maker, device=device, augment=fitting.distort)
+    printed = planned["gpu-printed"]
+    paper = experiment.network_maker(printed)(2).to(device)
+    stage = schedule.Stage(0, 0.5, printed.sigmas[-1], with_cross_entropy=False, final=False)
 
     def printed_step() -> torch.nn.Module:
         schedule.descend(paper.parameters(), lambda: algorithm1.stage_losses(paper, X, y, stage), 1)
@@ -54,83 +83,137 @@ def time_training(settings: runs.Settings, device: torch.device) -> dict[str, fl
     def trunk() -> torch.nn.Module:
         return fitting.fit_balanced(task, task.network(X), X, y)
 
-    seconds = {}
     with task.running():
-        for job in (printed_step, printed_step, trunk):  # the first is a warm-up
-            started = time.perf_counter()
-            next(job().parameters()).cpu()  # waits for the device
-            seconds[job.__name__] = round(time.perf_counter() - started, 4)
-    return seconds
+        seconds_for(printed_step)  # a warm-up
+        return {"printed_step": seconds_for(printed_step), "trunk": seconds_for(trunk)}
 
 
-def run_tests(out: Path) -> bool:
-    """Run the GPU tests. A failure is recorded, and does not waste the rest of the visit."""
-    command = [sys.executable, "-B", "-m", "pytest", "-q", "-m", "gpu", "-p", "no:cacheprovider"]
-    command += [f"--basetemp={out / 'pytest'}", "tests/test_training.py"]
+def run_tests(log: Path) -> bool:
+    """Run the GPU tests. A failure is recorded, and does not stop the rest of the work."""
+    files = [path for path in ROOT.glob("tests/test_*.py") if b"mark.gpu" in path.read_bytes()]
     env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "-m", "gpu", "-p", "no:cacheprovider"]
+    command += map(str, sorted(files))
     result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
-    write_text(out / "tests.log", result.stdout + result.stderr)
+    write_text(log, result.stdout + result.stderr)
     return result.returncode == 0
 
 
+def test_and_time(
+    out: Path, planned: dict[str, runs.Settings], device: torch.device, rehearse: bool
+) -> Results:
+    """The results of the tests and timings: an earlier piece's, if it passed on this card."""
+    card = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    path = out / "gpu.json"
+    if path.exists():
+        earlier: Results = json.loads(path.read_text("utf-8"))
+        same_work = earlier["device"] == card and earlier["rehearsal"] == rehearse
+        if same_work and earlier["tests_passed"]:
+            return earlier
+    machine = environment.describe()
+    results = Results(
+        format_version=1,
+        device=card,
+        rehearsal=rehearse,
+        versions=machine["versions"],
+        hardware=machine["hardware"],
+        tests_passed=run_tests(out / "tests.log"),
+        cpu=time_training(planned, CPU),
+        gpu=time_training(planned, device),
+    )
+    write_text(path, json.dumps(results, indent=2) + "\n")
+    return results
+
+
+@contextmanager
+def unpacked(archive: Path) -> Iterator[Path]:
+    """A temporary folder that starts as `archive` holds it, and is packed there again at the end.
+
+    Algorithm 1 saves a checkpoint for each pair and prevalence: too many files to carry loose.
+    """
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        if archive.exists():
+            shutil.unpack_archive(archive, folder)
+        try:
+            yield folder
+        finally:
+            with atomic_path(archive) as target:
+                shutil.make_archive(str(target.with_suffix("")), "zip", folder)
+
+
 def measure(folder: str, minutes: float, rehearse: bool) -> str:
-    deadline, out = time.perf_counter() + 60 * minutes, make_folder(folder, "--out")
+    """Do one piece of the work, and say what to do next."""
+    deadline = time.perf_counter() + 60 * minutes
+    out = make_folder(folder, "--out")
     device = pick_device()
     if device == CPU and not rehearse:
         sys.exit("No CUDA or MPS device that can train was found, so nothing was measured.")
-    chosen = {name: replace(run, **REHEARSAL) if rehearse else run for name, run in RUNS.items()}
+    planned = RUNS
     if rehearse:
-        runs.GRIDS["paper"] = runs.GRIDS["paper"][49:50]
-    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-    about, path = {"format_version": 1, "device": name, "rehearsal": rehearse}, out / "gpu.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
-    if results | about != results or not results["tests_passed"]:
-        results = about | environment.describe() | {"tests_passed": run_tests(out)}
-        for key, where in {"cpu": CPU, "gpu": device}.items():
-            results[key] = time_training(chosen["gpu-heads"], where)
-        write_text(path, json.dumps(results, indent=2) + "\n")
-    for run_name, settings in chosen.items():
-        left = deadline - time.perf_counter()
-        try:
-            experiment.train(settings, str(device), out=out / run_name, time_limit=left)
-        except Paused:
-            return f"Paused in {run_name}. Run this again to continue."
+        planned = {name: shrunk(settings) for name, settings in RUNS.items()}
+        runs.GRIDS["paper"] = runs.GRIDS["paper"][49:51]
+
+    results = test_and_time(out, planned, device, rehearse)
+    with unpacked(out / "work.zip") as work:
+        for name, settings in planned.items():
+            left = max(deadline - time.perf_counter(), 0)
+            try:
+                run = experiment.train(settings, str(device), out=work / name, time_limit=left)
+            except Paused:
+                return f"Paused in {name}. Run this again to continue."
+            run.save(out / name / "labels.npz")
+
     if not results["tests_passed"]:
         sys.exit(f"The runs are finished, but the GPU tests failed: see {out / 'tests.log'}.")
-    return f"All done on {name}. In a checkout, run: python benchmarks/gpu.py --collect {folder}"
+    collecting = environment.shell_command(["python", "benchmarks/gpu.py", "--collect", folder])
+    return f"All done on {results['device']}. In a checkout, run: {collecting}"
 
 
-def collect(out: Path, references: bool) -> str:
-    """Store the runs, write the manual's section, and refresh the chapters that show the runs."""
-    results = json.loads((out / "gpu.json").read_text())
-    if results["rehearsal"] or not results["tests_passed"]:
-        sys.exit(f"{out} holds a rehearsal, or its tests failed, so nothing was collected.")
-    done = {name: runs.Run.load(out / name / "labels.npz") for name in RUNS}
+def manual_section(results: Results, finished: list[runs.Run]) -> str:
+    """The Markdown that the speed page includes."""
     lines = [
         f"Measured on {results['device']} with torch {results['versions']['torch']}, where the GPU "
         f"tests passed, against one thread of {results['hardware']}. Other devices are unmeasured.",
-        "\n| Work | CPU, seconds | GPU, seconds | Test accuracy | Inconsistent |",
+        "",
+        "| Work | CPU, seconds | GPU, seconds | Test accuracy | Inconsistent |",
         "|---|---|---|---|---|",
     ]
-    for key, work in {"printed_step": "One step of Algorithm 1", "trunk": "One trunk"}.items():
+    for key, work in TIMED.items():
         lines.append(f"| {work} | {results['cpu'][key]:.3g} | {results['gpu'][key]:.3g} | | |")
-    for name, run in done.items():
-        run.without_training().save(runs.STORED / f"{name}.npz")
+    for run in finished:
         score = scorecard(run.bounds(), run.classes["test"], run.prevalence())
         lines.append(
             f"| The whole `{run.settings.method}` run | | {run.record['seconds']:.0f} "
             f"| {score['accuracy']:.2%} | {score['inconsistent']:.2%} |"
         )
+    return "\n".join(lines) + "\n"
+
+
+def refresh_chapters() -> None:
+    """Make new references for the chapters that show a GPU's runs."""
+    showing = {path.stem for path in ROOT.glob("notebooks/*.py") if b'"gpu-' in path.read_bytes()}
+    command = [sys.executable, "-m", "companion.book.references", *showing | {"methods"}]
+    subprocess.run(command, cwd=ROOT, check=True)
+
+
+def collect(out: Path, references: bool) -> str:
+    """Store the runs, write the manual's section, and refresh the chapters that show the runs."""
+    results: Results = json.loads((out / "gpu.json").read_text("utf-8"))
+    if results["rehearsal"] or not results["tests_passed"]:
+        sys.exit(f"{out} holds a rehearsal, or its tests failed, so nothing was collected.")
+    finished = {name: runs.Run.load(out / name / "labels.npz") for name in RUNS}
+    for name, run in finished.items():
+        run.record["command"] = "python benchmarks/gpu.py --out DIR"
+        run.without_training().save(runs.STORED / f"{name}.npz")
     write_text(ROOT / "benchmarks/results/gpu.json", json.dumps(results, indent=2) + "\n")
-    write_text(ROOT / "book/gpu.inc", "\n".join(lines) + "\n")
+    write_text(ROOT / "book/gpu.inc", manual_section(results, list(finished.values())))
     if references:
-        showing = [p.stem for p in ROOT.glob("notebooks/*.py") if '"gpu-' in p.read_text("utf-8")]
-        command = [sys.executable, "-m", "companion.book.references", *(showing or ["methods"])]
-        subprocess.run(command, cwd=ROOT, check=True)
+        refresh_chapters()
     return "Collected. The next build of the book shows the results."
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -142,8 +225,12 @@ if __name__ == "__main__":
     args = parser.parse_args()
     try:
         if args.collect:
-            print(collect(args.collect, not args.no_references))
+            print(collect(args.collect, references=not args.no_references))
         else:
             print(measure(args.out, args.minutes, args.rehearse))
     except (OSError, ValueError) as error:
         sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -29,7 +29,8 @@ RUNS = {
     },
 }
 
-if __name__ == "__main__":
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], help=f"among: {', '.join(RUNS)}")
     parser.add_argument("--mnist-dir")
@@ -43,3 +44,7 @@ if __name__ == "__main__":
             run.without_training().save(STORED / f"{name}.npz")
             scores = scorecard(run.bounds(), run.classes["test"], run.prevalence())
             print(name, {key: round(value, 4) for key, value in scores.items()}, flush=True)
+
+
+if __name__ == "__main__":
+    main()

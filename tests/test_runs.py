@@ -1,3 +1,4 @@
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -9,8 +10,9 @@ from numpy.testing import assert_array_equal
 
 from companion.metrics import calibration_error, reliability, wilson_interval
 from companion.mnist import experiment
+from companion.mnist.readings import printed_reading
 from companion.mnist.runs import GRIDS, Run, Settings, stored_runs
-from companion.training import algorithm1, checkpoints, fitting, workers
+from companion.training import algorithm1, checkpoints, compiled, fitting, workers
 from companion.training.checkpoints import Checkpoints, Paused
 
 SMALL = Settings(subsample=12, unseen=5)
@@ -103,11 +105,50 @@ def test_the_open_details_reach_the_network_and_the_steps(monkeypatch, tmp_path)
     )
 
 
+def test_the_schedule_of_sigma_reaches_the_steps_and_the_command(monkeypatch, tmp_path):
+    stages = []
+    monkeypatch.setitem(GRIDS, "paper", np.array([0.4, 0.6]))
+    monkeypatch.setattr(
+        algorithm1, "descend", lambda _, losses, **__: stages.append(losses.args[3])
+    )
+    settings = replace(SMALL, digits=(1, 2), method="printed", sigmas="1, 1/2, 1/4")
+    run = experiment.train(settings, "cpu", out=tmp_path)
+    assert [stage.sigma for stage in stages] == [1, 0.5, 0.25, 0.5, 0.25]
+    assert "-r sigmas 1,0.5,0.25" in run.record["command"]
+    assert Run.load(tmp_path / "labels.npz").settings.sigmas == (1, 0.5, 0.25)
+
+
+@pytest.mark.parametrize("sigmas", ["1", "1,0", "1,-2", "1,1/0", "1,nan", "1;2", 2, None])
+def test_a_bad_schedule_is_refused_by_name(sigmas):
+    with pytest.raises(ValueError, match="sigmas.*two or more positive numbers"):
+        Settings(method="printed", sigmas=sigmas)
+
+
+def test_without_a_compiler_it_says_so_and_trains_with_torch(monkeypatch, tmp_path):
+    monkeypatch.setitem(GRIDS, "paper", np.array([0.5]))
+    monkeypatch.setattr(compiled, "library", compiled.library.__wrapped__)
+    monkeypatch.setenv("CC", "no-such-compiler")
+    settings = replace(SMALL, digits=(1, 2), method="printed", normalisation="batch")
+    with pytest.warns(UserWarning, match="no C compiler called no-such-compiler"):
+        run = experiment.train(settings, "cpu", out=tmp_path)
+    assert run.record["compiled"] is False
+    assert (run.labels["train"][0, :, 0] == run.classes["train"]).mean() > 0.9
+
+
+def test_the_command_names_the_folder_of_images(monkeypatch):
+    monkeypatch.setattr(experiment, "load_images", lambda settings, mnist_dir: None)
+    monkeypatch.setattr(experiment, "train_on", lambda *arguments: arguments[-1])
+    words = shlex.split(experiment.train(SMALL, mnist_dir="my images"))
+    assert words[-6:-3] == ["-r", "mnist_dir", "my images"]
+
+
 def test_a_detail_that_the_method_would_ignore_is_refused():
     with pytest.raises(ValueError, match="momentum is for method printed, not repaired"):
         Settings(method="repaired", momentum=0.9)
     with pytest.raises(ValueError, match="channels is for method printed or repaired, not heads"):
         Settings(channels=8)
+    with pytest.raises(ValueError, match="sigmas is for method printed, not heads"):
+        Settings(sigmas=(4, 2, 1))
 
 
 def test_the_fingerprint_follows_the_training_code_but_not_the_toy(tmp_path, monkeypatch):
@@ -131,8 +172,13 @@ def test_other_files_are_refused_by_name(tmp_path):
 def test_stored_runs_say_how_to_remake_them():
     runs = stored_runs()
     assert {"ten-digits", "printed-0", "repaired-0"} <= set(runs)
-    for run in runs.values():
-        assert run.record["command"] == run.settings.command()
+    for name, run in runs.items():
+        if name.startswith("paper-"):
+            size = run.settings.subsample or ""
+            assert run.record["command"] == f"python benchmarks/algorithm1.py run {size}".strip()
+            assert replace(run.settings, subsample=None) == printed_reading()
+        elif not name.startswith("gpu-"):
+            assert run.record["command"] == run.settings.command()
         assert {"versions", "hardware", "seconds"} <= set(run.record)
 
 

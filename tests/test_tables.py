@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import torch
 
 from companion import RatioBounds
 from companion.mnist import tables
+from companion.mnist.data import load_test
+from companion.mnist.figures import gallery
 from companion.mnist.runs import Settings, stored_runs
 
 EVEN = np.full(3, 1 / 3)
@@ -124,3 +128,27 @@ def test_a_sweep_is_gathered_into_one_table(tmp_path):
     assert set(table.digits) == {"1,2,7"} and set(table.seconds) == {run.record["seconds"]}
     with pytest.raises(FileNotFoundError, match="no labels.npz"):
         tables.gather(tmp_path / "nothing")
+
+
+@pytest.mark.parametrize("names", [(1, 2, 7), ("well", "ill", "immune"), (2, 0, 1)])
+def test_table_2_is_the_same_however_the_classes_are_coded(names):
+    bounds, classes = worked_case()
+    coded = tables.table_2(bounds, np.array(names)[classes], EVEN, names=names)
+    assert coded.equals(tables.table_2(bounds, classes, EVEN))
+
+
+def test_table_2_refuses_digits_as_indices_and_takes_a_tensor():
+    bounds, classes = worked_case()
+    with pytest.raises(ValueError, match="indices from 0 to 2, but holds 7.*names="):
+        tables.table_2(bounds, np.array([1, 7, 2])[classes], EVEN)
+    assert tables.table_2(bounds, torch.tensor(classes), EVEN).correct["All"] == 20_017
+
+
+def test_a_gallery_draws_the_same_on_any_scale():
+    pixels = load_test().pixels[:2]
+    drawn = []
+    for images in (pixels, pixels / 255, torch.tensor(pixels)[:, None] / 255):
+        image = gallery(images, ["a", "b"]).axes[0].images[0]
+        drawn.append(image.norm(image.get_array()))
+        plt.close()
+    np.testing.assert_allclose(drawn, [pixels[0] / 255] * 3, atol=1e-6)

@@ -4,6 +4,8 @@ import math
 import os
 import shutil
 import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from companion.training.checkpoints import fingerprint
 from companion.training.devices import CPU
 from companion.training.devices import pick_device as pick_device
 from companion.training.fitting import distort
+from companion.training.methods import METHODS
 from companion.training.networks import paper_network, trunk_network
 
 
@@ -109,25 +112,27 @@ def train_on(
         return finished
 
     checkpoints = folder / f"unfinished-{digest}"
-    use_compiled = _can_compile(settings)
+    make_network = network_maker(settings)
+    options = METHODS[settings.method].options
     family = fit_family(
-        partial(make_network, settings, use_compiled),
+        make_network,
         as_input(data.train),
         data.train.classes,
         method=settings.method,
         grid=GRIDS[settings.grid],
         device=device,
         seed=settings.seed,
-        augment=None if settings.method == "printed" else distort,
+        augment=distort if "augment" in options else None,
         momentum=settings.momentum,
-        sigmas=settings.sigmas if settings.method == "printed" else None,
+        sigmas=settings.sigmas if "sigmas" in options else None,
         n_jobs=n_jobs or -1,
         checkpoints=checkpoints,
         time_limit=time_limit,
     )
     labels = _label(family, data.splits())
     classes = {split: images.classes for split, images in data.splits().items()}
-    record = _record(family, command, digest, use_compiled)
+    is_compiled = isinstance(make_network, _PaperMaker) and make_network.is_compiled
+    record = _record(family, command, digest, is_compiled)
     run = Run(settings, family.grid, labels, classes, record)
 
     if out:
@@ -141,17 +146,29 @@ def as_input(images: Images) -> NDArray[np.float32]:
     return images.pixels[:, None] / np.float32(255)
 
 
-def make_network(settings: Settings, use_compiled: bool, n_outputs: int) -> nn.Module:
-    """A fresh network for `settings`: the paper's for Algorithm 1, and otherwise a small trunk."""
-    if settings.method not in ("printed", "repaired"):
-        return trunk_network(n_outputs, CPU)
-    network = paper_network(CPU, settings.channels, settings.normalisation, settings.weights)
-    return compiled.CompiledNetwork(*network) if use_compiled else network
+def network_maker(settings: Settings) -> Callable[[int], nn.Module]:
+    """What makes this run's networks: the paper's for Algorithm 1, and otherwise a small trunk."""
+    if not METHODS[settings.method].follows_algorithm_1:
+        return partial(trunk_network, device=CPU)
+    return _PaperMaker(settings, _can_compile(settings))
+
+
+@dataclass(frozen=True)
+class _PaperMaker:
+    """Makes the paper's network, which has two outputs whatever it is asked for."""
+
+    settings: Settings
+    is_compiled: bool
+
+    def __call__(self, n_outputs: int) -> nn.Module:
+        settings = self.settings
+        network = paper_network(CPU, settings.channels, settings.normalisation, settings.weights)
+        return compiled.CompiledNetwork(*network) if self.is_compiled else network
 
 
 def _can_compile(settings: Settings) -> bool:
     """Whether the compiled step covers this run and can be built. Warns if it only covers it."""
-    full_batches = settings.method == "printed"
+    full_batches = "batch_size" not in METHODS[settings.method].options
     same_layers = settings.normalisation == "batch" and settings.channels == compiled.CHANNELS
     if not (full_batches and same_layers):
         return False
@@ -161,7 +178,7 @@ def _can_compile(settings: Settings) -> bool:
         warnings.warn(
             f"Training with torch, which on a CPU is about ten times slower than the compiled "
             f"step, because {error}. Install GCC or Clang, or name one in the variable CC.",
-            stacklevel=4,
+            stacklevel=2,
         )
         return False
     return True
@@ -194,7 +211,7 @@ def _label(family: Family, splits: dict[str, Images]) -> dict[str, NDArray[np.ui
     return dict(zip(splits, np.split(labels, ends[:-1], axis=1), strict=True))
 
 
-def _record(family: Family, command: str, digest: str, use_compiled: bool) -> Record:
+def _record(family: Family, command: str, digest: str, is_compiled: bool) -> Record:
     machine = environment.describe()
     return Record(
         command=command,
@@ -205,6 +222,6 @@ def _record(family: Family, command: str, digest: str, use_compiled: bool) -> Re
         cpu_seconds=family.record["cpu_seconds"],
         threads=1,
         resumed=family.record["resumed"],
-        compiled=use_compiled and family.record["device"] == "cpu",
+        compiled=is_compiled and family.record["device"] == "cpu",
         fingerprint=digest,
     )

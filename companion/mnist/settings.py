@@ -9,6 +9,7 @@ from companion._shared.environment import shell_command
 from companion.grid import log_odds_grid, uniform_grid
 from companion.mnist.data import SHIPPED_DIGITS, parse_digits
 from companion.parameters import Rule, check_parameters, choice, integer, number, optional, scales
+from companion.training.methods import METHODS, methods_taking
 
 GRIDS = {"paper": uniform_grid(99), "log-odds": log_odds_grid(99, np.log(9999))}
 #: Two rows of each digit in the sixth that a method may hold out.
@@ -17,7 +18,7 @@ FEWEST_IMAGES = 12
 # The rules come in three tables, since the notebooks of each release check those that it had.
 RULES: dict[str, Rule] = {
     "digits": parse_digits,
-    "method": choice("heads", "held-out", "printed", "repaired", "joint"),
+    "method": choice(*METHODS),
     "seed": integer(0),
     "grid": choice(*GRIDS),
     "subsample": optional(integer(FEWEST_IMAGES)),
@@ -32,6 +33,8 @@ DETAILS: dict[str, Rule] = {
 }
 #: The detail that the paper prints, but that can be read in more than one way.
 SCHEDULE: dict[str, Rule] = {"sigmas": scales}
+#: These shape the paper's network. The other details are options of `fit_family`.
+_NETWORK_SHAPE = ("normalisation", "channels", "weights")
 
 
 @dataclass(frozen=True)
@@ -113,5 +116,7 @@ def as_list(numbers: tuple[float, ...]) -> str:
 def _methods_using(setting: str) -> list[str]:
     """The methods that would not ignore a setting."""
     if setting in RULES:
-        return ["heads", "held-out", "printed", "repaired", "joint"]
-    return ["printed"] if setting in ("momentum", "sigmas") else ["printed", "repaired"]
+        return list(METHODS)
+    if setting in _NETWORK_SHAPE:
+        return [name for name, method in METHODS.items() if method.follows_algorithm_1]
+    return methods_taking(setting)

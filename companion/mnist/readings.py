@@ -1,0 +1,88 @@
+"""The readings of Algorithm 1 that were compared on validation images, and the ones chosen.
+
+There were two comparisons, both made by ``benchmarks/algorithm1.py``. The first settles the details
+that the paper leaves open, with sigma as printed. The second varies the schedule of sigma.
+"""
+
+import json
+from dataclasses import dataclass, replace
+
+from companion.mnist.runs import STORED, Settings
+from companion.mnist.tables import PAPER_TABLE_2
+
+DETAILS_FILE = STORED.parent / "readings.json"
+SCHEDULES_FILE = STORED.parent / "schedules.json"
+
+
+@dataclass(frozen=True)
+class DetailsTrial:
+    """One choice of the open details, scored on the validation images of one pair of digits."""
+
+    normalisation: str
+    weights: str
+    momentum: float
+    error: float  #: the weighted error of Eq. 44, averaged over the grid
+    switching: float  #: the share of images whose label switches
+    wavering: float  #: the share whose label switches back
+
+
+@dataclass(frozen=True)
+class ScheduleTrial:
+    """One schedule of sigma and one momentum, scored on the validation images of three digits."""
+
+    sigmas: tuple[float, ...]
+    momentum: float
+    images: int
+    consistent: int
+    correct: int  #: of the consistent images
+    cpu_seconds: float
+
+    @property
+    def accuracy(self) -> float:
+        """The share of the consistent images that are labelled correctly."""
+        return self.correct / self.consistent
+
+    @property
+    def inconsistent(self) -> float:
+        """The share of the images that are inconsistent."""
+        return 1 - self.consistent / self.images
+
+    @property
+    def distance(self) -> float:
+        """How far those two shares lie, together, from those of the paper's test images."""
+        _, paper_inconsistent = PAPER_TABLE_2["test"][0]
+        paper_correct, paper_consistent = PAPER_TABLE_2["test"][-1]
+        paper_images = paper_consistent + paper_inconsistent
+        in_accuracy = abs(self.accuracy - paper_correct / paper_consistent)
+        in_consistency = abs(self.inconsistent - paper_inconsistent / paper_images)
+        return in_accuracy + in_consistency
+
+
+def details_trials() -> list[DetailsTrial]:
+    """The first comparison, with the lowest error first."""
+    rows = json.loads(DETAILS_FILE.read_text("utf-8"))["readings"]
+    return sorted((DetailsTrial(**row) for row in rows), key=lambda trial: trial.error)
+
+
+def schedule_trials() -> list[ScheduleTrial]:
+    """The second comparison, with the closest to the paper first."""
+    rows = json.loads(SCHEDULES_FILE.read_text("utf-8"))["trials"]
+    trials = [ScheduleTrial(**row | {"sigmas": tuple(row["sigmas"])}) for row in rows]
+    return sorted(trials, key=lambda trial: trial.distance)
+
+
+def printed_reading() -> Settings:
+    """Algorithm 1 with sigma as printed, and the open details that did best."""
+    best = details_trials()[0]
+    return Settings(
+        method="printed",
+        momentum=best.momentum,
+        normalisation=best.normalisation,
+        weights=best.weights,
+    )
+
+
+def chosen_reading() -> Settings:
+    """The printed reading, with the schedule and momentum that came closest to the paper."""
+    best = schedule_trials()[0]
+    return replace(printed_reading(), sigmas=best.sigmas, momentum=best.momentum)
