@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 from companion import RatioBounds
+from companion.bounds import _packing
 from companion.grid import bayes_labels, log_odds_grid, pairs, uniform_grid
 
 quick = settings(max_examples=30, derandomize=True, deadline=None, database=None)
@@ -326,3 +327,24 @@ def test_bad_input_names_its_cause(call, cause):
 def test_import_loads_no_heavy_library():
     code = "import sys, companion; print({'torch', 'matplotlib', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.filterwarnings("error")
+def test_labels_ordered_by_the_other_prevalence_warn_and_the_advice_mends_them():
+    log_densities = np.random.default_rng(0).normal(size=(30, 3))
+    grid = np.array([0.05, 0.3, 0.6, 0.8])  # which holds the second class's prevalence
+    j, k = np.triu_indices(3, 1)
+    ratios = np.exp(log_densities[:, k] - log_densities[:, j]).T[:, :, None]
+    labels = np.where(grid * ratios > 1 - grid, k[:, None, None], j[:, None, None])
+    with pytest.warns(UserWarning, match=r"\[\(0, 1\), \(0, 2\), \(1, 2\)\] switch the wrong way"):
+        RatioBounds.from_labels(labels, grid)
+    mended = RatioBounds.from_labels(labels[..., ::-1], 1 - grid[::-1])
+    assert_allclose(
+        mended.lower, RatioBounds.from_log_densities(log_densities, 1 - grid[::-1]).lower
+    )
+
+
+@pytest.mark.parametrize("n_points", [8, 14, 20, 30, 200])
+def test_coin_flips_seldom_pass_for_a_reversed_grid(n_points):
+    flips = np.random.default_rng(0).random((3000, n_points, 2)) < 0.5
+    assert np.mean([_packing._run_backwards(labels) for labels in flips]) < 0.01

@@ -121,3 +121,11 @@ def test_scores_without_a_probability_give_nan_and_certain_ones_give_the_ends():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_of_scores_that_tie_but_for_rounding_the_lowest_is_best():
+    # At p = 1/2 this risk is flat from -1 to 1, where its last bits go up and down.
+    def hinge(y, v):
+        return 0.7 * (1 - y * v).clamp(min=0)
+
+    assert best_score(hinge, 0.5) == pytest.approx(-1, abs=1e-6)

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from companion import RatioBounds
+from companion.bounds import _sure_loss
 from companion.grid import pairwise_log_ratios, uniform_grid
 from companion.metrics import scorecard
 from companion.plots import plot_inconsistent
@@ -116,3 +117,34 @@ def test_the_plot_colours_the_inconsistent_rows_by_their_loss(columns):
     plot_inconsistent(circle([1] * 4), X, EVEN, ax)
     figure.canvas.draw()
     plt.close(figure)
+
+
+def jittered(log_ratios, copies=40):
+    """One point many times over, as processors that round differently might compute it."""
+    noise = np.random.default_rng(0).normal(0, 1e-15, (len(log_ratios), copies))
+    return RatioBounds.from_log_ratios(np.array(log_ratios)[:, None] + noise)
+
+
+def test_equal_bets_come_in_the_order_of_their_classes():
+    bounds = jittered(np.log([9, 1 / 9, 9]))
+    (text,) = {bounds.winning_bets(i, EVEN, "abc") for i in range(len(bounds))}
+    assert re.findall(r"on (.) against (.)", text) == [("a", "b"), ("b", "c"), ("c", "a")]
+
+
+@pytest.mark.parametrize("odds", [2.2, 3, 7, 15])
+@pytest.mark.parametrize("n_classes", [3, 4, 5, 8])
+def test_no_words_and_no_order_hang_on_rounding(n_classes, odds):
+    # Each class is beaten by the next few and beats the rest, so rivals, bets and cycles all tie.
+    # Odds of 2.2 give the price 0.3125, which lies halfway between two printed values.
+    j, k = np.triu_indices(n_classes, 1)
+    bounds = jittered(np.log(odds) * np.sign(n_classes / 2 - (k - j)))
+    even = np.full(n_classes, 1 / n_classes)
+    assert len({bounds.winning_bets(i, even) for i in range(len(bounds))}) == 1
+    assert len({bounds.reason(i) for i in range(len(bounds))}) == 1
+    assert len(np.unique(bounds.worst_triangle()[1], axis=0)) == 1
+
+
+def test_a_search_that_does_not_settle_stops_and_says_so(monkeypatch):
+    monkeypatch.setattr(_sure_loss, "_PROGRESS", -1e-9)  # so that standing still counts
+    with pytest.raises(RuntimeError, match="did not settle at 1 points"):
+        circle([2]).sure_loss(EVEN)

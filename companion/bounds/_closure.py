@@ -14,12 +14,15 @@ from companion.grid import count_classes
 TOLERANCE = 1e-9
 # Each bound gives way by this much, or the closure could double a rounding error at every class.
 _SLACK = 1e-12
+#: The exponential of this, and its reciprocal, are still ordinary floats.
+LARGEST_LOG = 700
 
 
 def unpack(lower: Floats, upper: Floats) -> Floats:
     """Unpack bounds of shape ``(pairs, b)`` into lower bounds of shape ``(K, K, b)``."""
     n_classes = count_classes(len(lower))
-    edges, start = aligned((n_classes, n_classes, lower.shape[1])), 0
+    edges = aligned((n_classes, n_classes, lower.shape[1]))
+    start = 0
     for j in range(n_classes):
         stop = start + n_classes - 1 - j
         edges[j, j] = 1
@@ -56,10 +59,11 @@ def support(lower: Floats, upper: Floats) -> Mask:
         edges = unpack(lower, upper)
         linked = edges > 0
         if products_are_safe(edges):
-            absent = np.diagonal(_floyd_warshall(edges, np.multiply, True)).T > 1 + TOLERANCE
+            cycles = np.diagonal(_floyd_warshall(edges, np.multiply, cycles_only=True)).T
+            absent = cycles > 1 + TOLERANCE
         else:
-            absent = np.diagonal(_floyd_warshall(np.log(edges), np.add, True)).T > TOLERANCE
-            absent |= edges.max(axis=1) == np.inf
+            cycles = np.diagonal(_floyd_warshall(np.log(edges), np.add, cycles_only=True)).T
+            absent = (cycles > TOLERANCE) | (edges.max(axis=1) == np.inf)
     # A class is absent too if it forces an absent one to be present.
     return ~spread(absent, linked)
 
@@ -71,4 +75,4 @@ def close(lower: Floats, upper: Floats) -> Floats:
         if products_are_safe(edges):
             return _floyd_warshall(edges, np.multiply)
         logs = _floyd_warshall(np.log(edges), np.add)
-        return np.exp(np.clip(logs, -700, 700)) * (logs > -np.inf)
+        return np.exp(np.clip(logs, -LARGEST_LOG, LARGEST_LOG)) * (logs > -np.inf)

@@ -1,5 +1,6 @@
 """Check the inputs of `RatioBounds`, and pack them as arrays of shape ``(pairs, n)``."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,10 +14,16 @@ from companion.grid import bin_edges, check_grid, count_classes, pairs, switch_b
 
 Labels = Mapping[tuple[int, int], ArrayLike] | ArrayLike
 
+# A few points may switch the wrong way by chance. A reversed grid turns nearly all of them.
+_FEWEST_BACKWARDS = 6
+_BACKWARDS_PER_FORWARDS = 5
+_LARGEST_RATIO = 1e300  # near the end of the floats, with a reciprocal that is one too
+
 
 def pack_bounds(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
     """The entries j < k of two ``(n, K, K)`` arrays."""
-    low, high = as_floats(lower, "lower"), as_floats(upper, "upper")
+    low = as_floats(lower, "lower")
+    high = as_floats(upper, "upper")
     if low.ndim != 3 or low.shape[1] != low.shape[2] or low.shape[1] < 2:
         raise ValueError(f"lower must have shape (n, K, K) with K >= 2, not {low.shape}")
     if high.shape != low.shape:
@@ -25,7 +32,8 @@ def pack_bounds(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
     j, k = np.triu_indices(n_classes, 1)
     packed = np.empty((2, len(j), n_points))
     for rows in blocks(n_points, n_classes):
-        a, b = low[rows].transpose(1, 2, 0)[j, k], high[rows].transpose(1, 2, 0)[j, k]
+        a = low[rows].transpose(1, 2, 0)[j, k]
+        b = high[rows].transpose(1, 2, 0)[j, k]
         valid = (a >= 0) & (a <= b)
         if not valid.all():
             i, pair = np.argwhere(~valid.T)[0]
@@ -70,10 +78,12 @@ def pack_labels(labels: Labels, grid: ArrayLike) -> tuple[Floats, Floats, Mask]:
     """Bounds from label sequences, and which of the sequences switch only once."""
     grid = check_grid(grid)
     sequences = [np.asarray(sequence) for sequence in _by_pair(labels)]
-    edges, n_classes = bin_edges(grid), count_classes(len(sequences))
+    edges = bin_edges(grid)
+    n_classes = count_classes(len(sequences))
     n_points = len(np.atleast_1d(sequences[0]))
     lower, upper = np.empty((2, len(sequences), n_points))
     monotone = np.empty(lower.shape, dtype=bool)
+    backwards = []
     for pair, (j, k) in enumerate(pairs(n_classes)):
         sequence = sequences[pair]
         if sequence.shape != (n_points, len(grid)):
@@ -91,9 +101,30 @@ def pack_labels(labels: Labels, grid: ArrayLike) -> tuple[Floats, Floats, Mask]:
                 f"but point {i} has {'NaN' if value != value else repr(value)}"
             )
         below, above = switch_bins(says_first)
-        lower[pair], upper[pair] = edges[below], edges[above]
+        lower[pair] = edges[below]
+        upper[pair] = edges[above]
         monotone[pair] = above == below + 1
+        if _run_backwards(says_first):
+            backwards.append((j, k))
+    if backwards:
+        warnings.warn(
+            f"The labels of the pairs {backwards} switch the wrong way: for a pair (j, k) they go "
+            "from j to k as the grid rises. The grid must hold the prevalence of j. If it holds "
+            "that of k, pass labels[..., ::-1] and the grid 1 - grid[::-1]. As they are, these "
+            "labels bound no ratio, and their consistency means nothing.",
+            stacklevel=3,
+        )
     return lower, upper, monotone
+
+
+def _run_backwards(says_first: Mask) -> bool:
+    """Whether a pair's labels ``(n, G)`` look ordered by the second class's prevalence.
+
+    Labels that are coin flips pass for that less than once in a hundred times, whatever n.
+    """
+    forwards = np.count_nonzero(says_first[:, -1] & ~says_first[:, 0])
+    backwards = np.count_nonzero(says_first[:, 0] & ~says_first[:, -1])
+    return bool(backwards >= _FEWEST_BACKWARDS + _BACKWARDS_PER_FORWARDS * forwards)
 
 
 def pack_log_ratios(log_ratios: Floats, grid: ArrayLike | None) -> tuple[Floats, Floats]:
@@ -102,14 +133,17 @@ def pack_log_ratios(log_ratios: Floats, grid: ArrayLike | None) -> tuple[Floats,
         with np.errstate(over="ignore"):
             lower = upper = np.exp(log_ratios)
         # A finite ratio beyond the range of floats is known only to lie beyond it.
-        finite, limit = np.isfinite(log_ratios), 1e300
+        finite = np.isfinite(log_ratios)
+        limit = _LARGEST_RATIO
         lower = np.where(finite & (lower < 1 / limit), 0, lower)
         upper = np.where(finite & (upper > limit), np.inf, upper)
         lower = np.where(finite, np.minimum(lower, limit), lower)
         upper = np.where(finite, np.maximum(upper, 1 / limit), upper)
     else:
         grid = check_grid(grid)
-        edges, bins = bin_edges(grid), np.searchsorted(logit(grid), log_ratios)
-        lower, upper = edges[bins], edges[bins + 1]
+        edges = bin_edges(grid)
+        bins = np.searchsorted(logit(grid), log_ratios)
+        lower = edges[bins]
+        upper = edges[bins + 1]
     unknown = np.isnan(log_ratios)
     return np.where(unknown, 0, lower), np.where(unknown, np.inf, upper)

@@ -6,6 +6,8 @@ from companion._shared.arrays import Floats, Mask
 from companion.bounds._closure import unpack
 from companion.bounds._speed import unbuffered
 
+_LARGEST_RATIO = 1e100  # stands in for infinity, so that a sum of ratios stays finite
+
 
 def odds(paths: Floats, active: Mask, chi: Floats) -> Floats:
     """Lower bounds on the posterior odds p_k / p_j, of shape ``(K, K, b)``. Reuses `paths`.
@@ -47,7 +49,8 @@ def coupled_posterior(lower: Floats, upper: Floats, chi: Floats) -> Floats:
     """The paper's Eq. 21 at the middle of each interval, rescaled to sum to 1, ``(K, b)``."""
     with np.errstate(divide="ignore", over="ignore"):
         first = 1 / (1 + lower) + 1 / (1 + upper)
-        ratio = np.clip((1 / (1 + 1 / lower) + 1 / (1 + 1 / upper)) / first, 1e-100, 1e100)
+        second = 1 / (1 + 1 / lower) + 1 / (1 + 1 / upper)
+        ratio = np.clip(second / first, 1 / _LARGEST_RATIO, _LARGEST_RATIO)
     ratios = unpack(ratio, ratio)
     weights = chi[:, None] / np.einsum("jkb,k->jb", ratios, chi)
     return weights / weights.sum(axis=0)

@@ -47,6 +47,16 @@ class RatioBounds:
         Entry ``[i, j, k]``, in ``[0, inf]``, bounds ``P_k / P_j`` at point ``i``. Only the entries
         with ``j < k`` are read, and they are copied.
 
+    Attributes
+    ----------
+    n_classes : int
+        K. ``len(bounds)`` is n, and ``bounds[rows]`` picks points.
+    lower, upper : array of shape (n, K, K)
+        The bounds, with their reciprocals below the diagonal.
+    consistent, monotone, width : array of shape (n,)
+    support : array of shape (n, K)
+        Described with the methods, and computed on first use.
+
     Examples
     --------
     >>> import numpy as np
@@ -67,7 +77,8 @@ class RatioBounds:
         self._store(*_packing.pack_bounds(lower, upper))
 
     def _store(self, lower: Floats, upper: Floats, monotone: Mask | None = None) -> None:
-        self._lower, self._upper = lower, upper
+        self._lower = lower
+        self._upper = upper
         self._monotone = np.broadcast_to(True, lower.shape) if monotone is None else monotone
         self.n_classes = count_classes(len(lower))
 
@@ -87,7 +98,9 @@ class RatioBounds:
         """Bracket each ratio by the prevalences at which the pair's label switches.
 
         The end bins are open: a label that never switches gives a bound of 0 or infinity. A label
-        that wavers gives an interval from its first switch to its last.
+        that switches more than once gives an interval from its first switch to its last. If nearly
+        all of a pair's switches go the wrong way, as when the grid holds class k's prevalence,
+        there is a warning.
 
         Parameters
         ----------
@@ -168,7 +181,8 @@ class RatioBounds:
         square = np.ones((len(self), self.n_classes, self.n_classes))
         j, k = np.triu_indices(self.n_classes, 1)
         with np.errstate(divide="ignore", over="ignore"):
-            square[:, j, k], square[:, k, j] = above.T, 1 / below.T
+            square[:, j, k] = above.T
+            square[:, k, j] = 1 / below.T
         return _frozen(square)
 
     @cached_property
@@ -183,7 +197,7 @@ class RatioBounds:
 
     @property
     def monotone(self) -> Mask:
-        """``(n,)``: no pair's label wavered. True throughout unless built by `from_labels`."""
+        """``(n,)``: no pair's label switched back. Only `from_labels` can make this False."""
         return np.asarray(self._monotone.all(axis=0))
 
     @property
@@ -237,11 +251,14 @@ class RatioBounds:
         >>> factor.round(6), classes
         (array([4.]), array([[0, 1, 2]]))
         """
-        factor, classes = np.ones(len(self)), np.zeros((len(self), 3), dtype=np.intp)
+        factor = np.ones(len(self))
+        classes = np.zeros((len(self), 3), dtype=np.intp)
         for rows in _speed.blocks(len(self), self.n_classes):
             edges = _closure.log_edges(self._lower[:, rows], self._upper[:, rows])
+            # The second answer is for three steps. Two classes have none.
             for gain, cycle in islice(_reasons.worst_cycles(edges), 1, 2):
-                factor[rows] = np.exp(np.where(gain > _closure.TOLERANCE, gain.clip(max=700), 0))
+                log_factor = np.where(gain > _closure.TOLERANCE, gain, 0)
+                factor[rows] = np.exp(log_factor.clip(max=_closure.LARGEST_LOG))
                 classes[rows] = np.sort(cycle.T)
         return factor, classes
 
@@ -264,7 +281,8 @@ class RatioBounds:
         >>> print(bounds.reason(0, "abc"))  # doctest: +ELLIPSIS
         P(b)/P(a) ≥ 2 and P(c)/P(b) ≥ 6 imply P(c)/P(a) ≥ 12, but ... at most 3: ... factor of 4...
         """
-        words, point = self._names(names), self[i]
+        words = self._names(names)
+        point = self[i]
         if point.consistent[0]:
             return "Consistent: some class densities fit every interval."
         edges = _closure.log_edges(point._lower, point._upper)
@@ -289,12 +307,14 @@ class RatioBounds:
         >>> bounds.sure_loss([1 / 3, 1 / 3, 1 / 3]).round(3)
         array([0.   , 0.111])
         """
-        chi, loss = check_prevalence(prevalence, self.n_classes), np.zeros(len(self))
+        chi = check_prevalence(prevalence, self.n_classes)
+        # A loss too small to resolve is still above 0, unless some class cannot occur.
+        least_loss = 1e-12 if chi.all() else 0
+        loss = np.zeros(len(self))
         for block in _speed.blocks(len(self), self.n_classes):
             rows = block.start + np.flatnonzero(~self.consistent[block])
             price = _sure_loss.prices(self._lower[:, rows], self._upper[:, rows], chi)
-            # A loss too small to resolve is still no tie, unless some class cannot occur.
-            loss[rows] = np.maximum(_sure_loss.sure_loss(price)[0], 1e-12 * chi.all())
+            loss[rows] = np.maximum(_sure_loss.sure_loss(price), least_loss)
         return loss
 
     def winning_bets(
@@ -302,31 +322,36 @@ class RatioBounds:
     ) -> str:
         """Say which bets win the `sure_loss` at point `i`. Of more than four, the largest four.
 
+        Bets of equal size come in the order of their classes.
+
         Examples
         --------
         >>> import numpy as np
         >>> from companion import RatioBounds
         >>> bounds = RatioBounds.from_log_ratios(np.log([[2], [1 / 2], [2]]))
         >>> print(bounds.winning_bets(0, [1 / 3] * 3, "abc"))  # doctest: +ELLIPSIS
-        Buy tickets ... 0.333 on c against a at 0.333... you gain 0.111 whatever the class.
+        Buy bets ... 0.333 on c against a at 0.333... you gain 0.111 whatever the class.
         """
-        chi, point = check_prevalence(prevalence, self.n_classes), self[i]
+        chi = check_prevalence(prevalence, self.n_classes)
+        point = self[i]
         price = _sure_loss.prices(point._lower, point._upper, chi)
         return _sure_loss.explain(price * ~point.consistent, self._names(names))
 
     def tightened(self) -> Self:
         """The narrowest intervals with the same feasible set; inconsistent points are unchanged."""
-        lower, upper = self._lower.copy(), self._upper.copy()
+        lower = self._lower.copy()
+        upper = self._upper.copy()
         j, k = np.triu_indices(self.n_classes, 1)
         for rows, paths, support in self._closed():
             with np.errstate(divide="ignore", over="ignore"):
                 low = np.where(support[j], paths[j, k], np.inf)
                 high = np.where(support[k], 1 / paths[k, j], 0)
             # Between two absent classes the ratio is 0/0, and nothing is learnt.
-            known, given = support[j] | support[k], (self._lower[:, rows], self._upper[:, rows])
-            low = np.clip(low, *given)
+            known = support[j] | support[k]
+            low = np.clip(low, self._lower[:, rows], self._upper[:, rows])
+            high = np.clip(high, low, self._upper[:, rows])
             np.copyto(lower[:, rows], low, where=known)
-            np.copyto(upper[:, rows], np.clip(high, low, given[1]), where=known)
+            np.copyto(upper[:, rows], high, where=known)
         return self._packed(lower, upper, self._monotone)
 
     def posterior_bounds(self, prevalence: ArrayLike) -> tuple[Floats, Floats]:
@@ -408,7 +433,7 @@ class RatioBounds:
             )
 
     def vertices(self, i: int) -> Floats:
-        """The corners of point `i`'s feasible set at K = 3, as rows of densities that sum to 1."""
+        """The vertices of point `i`'s feasible set at K = 3, as rows of densities that sum to 1."""
         self._require_three_classes()
         _, paths, support = next(self[i]._closed())
         densities, distinct = _vertices.corners(paths, support)
@@ -417,7 +442,7 @@ class RatioBounds:
     def vertex_mean(self, prevalence: ArrayLike) -> Floats:
         """``(n,)``: the paper's u(r) at K = 3, the mean over `vertices`; NaN as for posteriors.
 
-        The paper is silent on corners at infinity. Here each counts as its limit, a point at which
+        The paper is silent on vertices at infinity. Here each counts as its limit, a point at which
         some densities are zero.
         """
         self._require_three_classes()

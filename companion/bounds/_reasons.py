@@ -7,11 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats
-from companion.bounds._closure import TOLERANCE
+from companion.bounds._closure import LARGEST_LOG, TOLERANCE
+from companion.bounds._ties import first_largest
 
 
 def _number(log_value: float) -> str:
-    if abs(log_value) > 700:
+    if abs(log_value) > LARGEST_LOG:
         return f"10^{log_value / math.log(10):.0f}"
     # Enough digits to tell a value near 1 from 1.
     digits = 3 if log_value == 0 else max(3, 2 - math.floor(math.log10(abs(log_value))))
@@ -22,19 +23,22 @@ def _number(log_value: float) -> str:
 def worst_cycles(edges: Floats) -> Iterator[tuple[Floats, Codes]]:
     """For 2, 3, ... K steps: each point's largest log product round a cycle, and that cycle.
 
-    `edges` holds log lower bounds ``(K, K, b)``. A cycle ``(steps, b)`` may pause at a class.
+    `edges` holds log lower bounds ``(K, K, b)``. A cycle ``(steps, b)`` may pause at a class. Of
+    cycles that tie, and of the ways to begin one, the one that starts at the lowest class is given.
     """
-    points, best, choices = np.arange(edges.shape[-1]), edges, []
+    points = np.arange(edges.shape[-1])
+    best = edges  # [j, k]: the largest log product of a walk from j to k in the steps so far
+    choices = []  # for each step, [j, k]: the class before k on that walk
     for _ in range(len(edges) - 1):
         with np.errstate(invalid="ignore"):  # an infinite bound chained to no bound is no path
             extended = np.fmax(best[:, :, None] + edges[None], -np.inf)
-        choices.append(extended.argmax(axis=1))
+        choices.append(first_largest(extended, axis=1))
         best = extended.max(axis=1)
-        start = np.diagonal(best).argmax(axis=1)
+        start = first_largest(np.diagonal(best), axis=1)
         walk = [start]
         for choice in reversed(choices):
             walk.append(choice[start, walk[-1], points])
-        yield best[start, start, points], np.array([start, *walk[:0:-1]])
+        yield np.diagonal(best).max(axis=1), np.array([start, *walk[:0:-1]])
 
 
 def _shortest_contradiction(edges: Floats, among: list[int]) -> list[int] | None:

@@ -34,7 +34,8 @@ def aligned(shape: tuple[int, ...]) -> Floats:
     """An empty array that starts on a cache line, so that vector loads do not straddle two."""
     size = math.prod(shape)
     room = np.empty(size + 8)
-    return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
+    start = -room.ctypes.data % 64 // 8  # 64 bytes to a line, and 8 to a float
+    return room[start : start + size].reshape(shape)
 
 
 def products_are_safe(edges: Floats) -> bool:
@@ -48,7 +49,9 @@ def products_are_safe(edges: Floats) -> bool:
 def spread(marked: Mask, linked: Mask) -> Mask:
     """The classes ``(K, b)`` from which the links ``(K, K, b)`` lead to a marked one."""
     links = np.packbits(linked, axis=-1)  # eight points to a byte
-    before, after = b"", np.packbits(marked, axis=-1)
-    while before != (before := after.tobytes()):
-        after = np.bitwise_or.reduce(links & after, axis=1)
-    return np.unpackbits(after, axis=-1, count=marked.shape[-1]).view(bool)
+    reached = np.packbits(marked, axis=-1)
+    before = b""
+    while reached.tobytes() != before:
+        before = reached.tobytes()
+        reached = np.bitwise_or.reduce(links & reached, axis=1)
+    return np.unpackbits(reached, axis=-1, count=marked.shape[-1]).view(bool)

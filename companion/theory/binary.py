@@ -49,7 +49,8 @@ def binary_densities(ratio: ArrayLike, volumes: ArrayLike | None = None) -> Floa
         raise ValueError("ratio must be positive and finite; normalizability allows 0 and inf")
     sizes = as_volumes(volumes, len(values))
 
-    below, above = values < 1, values > 1
+    below = values < 1
+    above = values > 1
     if below.any() != above.any():
         side, other = ("above", "below") if above.any() else ("below", "above")
         raise ValueError(

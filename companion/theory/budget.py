@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from companion._shared.arrays import Floats, as_floats, check_prevalence
 from companion.bounds import RatioBounds
 
-_EDGE = 1e-12
+_EDGE = 1e-12  # the search stays this far from 0 and 1, where the slope can be infinite
 
 
 def inherent_uncertainty(densities: ArrayLike, prevalence: ArrayLike) -> Floats:
@@ -46,12 +46,13 @@ def inherent_uncertainty(densities: ArrayLike, prevalence: ArrayLike) -> Floats:
 def _likeliest_share(ratios: Floats, if_flat: float) -> float:
     """The first class's share that maximises the likelihood, given each point's P_2 / P_1."""
     first = 1 / (1 + ratios)
-    lead, second = 2 * first - 1, 1 - first
-    if not lead.any():
+    second = 1 - first
+    difference = 2 * first - 1
+    if not difference.any():
         return if_flat
 
     def slope(share: float) -> float:
-        return float((lead / (second + share * lead)).sum())
+        return float((difference / (second + share * difference)).sum())
 
     if slope(_EDGE) <= 0:
         return 0.0

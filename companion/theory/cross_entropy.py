@@ -120,7 +120,8 @@ def excess_risks(
     >>> [round(risk, 3) for risk in risks]
     [0.3, 0.167]
     """
-    outputs, cells = _softmax(softmax), _non_negative(probabilities, "probabilities")
+    outputs = _softmax(softmax)
+    cells = _non_negative(probabilities, "probabilities")
     if cells.ndim != 2 or cells.shape != outputs.shape:
         raise ValueError(
             f"softmax and probabilities must both have shape (n, K), not {outputs.shape} "

@@ -82,7 +82,8 @@ def overlap_test(
     """
     if np.shape(within) != (2,) or not 0 <= within[0] < within[1] <= 1:
         raise ValueError(f"within must be (low, high) with 0 <= low < high <= 1, not {within!r}")
-    terms, selected = [], 0
+    terms = []
+    selected = 0
     for sign, ratios, name in [(1, ratios_j, "ratios_j"), (-1, ratios_k, "ratios_k")]:
         logs = _sample(ratios, name, log)
         inside = (within[0] <= expit(logs)) & (expit(logs) <= within[1])

@@ -25,6 +25,7 @@ Loss = Callable[[int, torch.Tensor], torch.Tensor]
 
 _CANDIDATES = 401
 _ZOOMS = 4
+_TIE = 1e-14  # risks that differ by less than this share are equal but for rounding
 
 
 def _evaluate(loss: Loss, y: int, scores: torch.Tensor) -> torch.Tensor:
@@ -50,6 +51,13 @@ def _slope(loss: Loss, y: int, scores: ArrayLike) -> NDArray[np.float64]:
                 "it is a step function, or it leaves torch on the way"
             )
         return torch.autograd.grad(values.sum(), v)[0].numpy()
+
+
+def _first_least(risk: torch.Tensor) -> torch.Tensor:
+    """In each row, the first column that ties for the least risk, ``(n, 1)``."""
+    least = risk.amin(dim=1, keepdim=True)
+    tied = torch.isclose(risk, least, rtol=_TIE, atol=0)
+    return tied.to(torch.uint8).argmax(dim=1, keepdim=True)
 
 
 def inverse_link(loss: Loss, scores: ArrayLike) -> NDArray[np.float64]:
@@ -78,7 +86,8 @@ def inverse_link(loss: Loss, scores: ArrayLike) -> NDArray[np.float64]:
     >>> inverse_link(lambda y, v: (1 - y * v) ** 2, [-0.5, 0.0, 0.8]).round(3).tolist()
     [0.25, 0.5, 0.9]
     """
-    plus, minus = _slope(loss, 1, scores), _slope(loss, -1, scores)
+    plus = _slope(loss, 1, scores)
+    minus = _slope(loss, -1, scores)
     return minus / np.where(minus == plus, np.nan, minus - plus)
 
 
@@ -120,12 +129,13 @@ def best_score(
         raise ValueError(f"interval must be two finite scores, the lower first; got {interval}")
     p = torch.tensor(given.reshape(-1, 1))
     steps = torch.linspace(0, 1, _CANDIDATES, dtype=torch.float64)
-    low, high = torch.full_like(p, interval[0]), torch.full_like(p, interval[1])
+    low = torch.full_like(p, interval[0])
+    high = torch.full_like(p, interval[1])
     with torch.no_grad():
         for _ in range(_ZOOMS):
             v = torch.lerp(low, high, steps)
             risk = p * _evaluate(loss, 1, v) + (1 - p) * _evaluate(loss, -1, v)
-            best = risk.argmin(dim=1, keepdim=True)
+            best = _first_least(risk)
             low = v.gather(1, (best - 1).clamp(min=0))
             high = v.gather(1, (best + 1).clamp(max=_CANDIDATES - 1))
     return v.gather(1, best).numpy().reshape(given.shape)
@@ -221,7 +231,8 @@ def ratio_by_switching(
     >>> round(float(bounds.lower[0, 0, 1]), 3), round(float(bounds.upper[0, 0, 1]), 3)
     (1.0, 4.0)
     """
-    q, true = check_grid(grid), np.asarray(ratios, dtype=float)
+    q = check_grid(grid)
+    true = np.asarray(ratios, dtype=float)
     if true.ndim != 1 or not true.size or not np.all((true > 0) & np.isfinite(true)):
         raise ValueError("ratios must be a list of one or more positive, finite numbers")
     tiny = np.finfo(float).eps
