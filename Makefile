@@ -1,9 +1,17 @@
-PYTHON ?= python3
-# The environment to work in. Windows keeps its programs in Scripts.
+# The recipes use nothing of a shell, so that they also run on Windows.
+WINDOWS = $(filter Windows_NT,$(OS))
+PYTHON ?= $(if $(WINDOWS),python,python3)
+# The environment to work in, and the one without pins.
 VENV ?= .venv
-BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+NEWEST = _build/newest
+PROGRAMS = $(if $(WINDOWS),Scripts,bin)
+BIN = $(VENV)/$(PROGRAMS)
 
-.PHONY: book pdf test lint references check-book check-release gpu install clean
+NOTEBOOKS = $(sort $(wildcard notebooks/*.ipynb))
+SLOW = $(patsubst %,notebooks/%.ipynb,audit mnist own_network right_tool truth)
+
+.PHONY: book pdf test test-code test-notebooks test-other-processor test-newest
+.PHONY: lint references check-book check-release gpu install clean
 
 book: install  ## Execute the notebooks and render _build/html/index.html
 	$(BIN)/companion book
@@ -11,9 +19,30 @@ book: install  ## Execute the notebooks and render _build/html/index.html
 pdf: install  ## The same, and print it to _build/book.pdf
 	$(BIN)/companion book --pdf _build/book.pdf
 
-test: install  ## pytest, then every notebook against its reference
+test: test-code test-notebooks test-other-processor
+
+test-code: install  ## pytest, with the doctests
 	$(BIN)/pytest -q
-	$(BIN)/pytest -q --nbval --nbval-current-env notebooks/*.ipynb
+
+test-notebooks: install  ## Every notebook against its reference
+	$(BIN)/pytest -q --nbval --nbval-current-env $(NOTEBOOKS)
+
+# An x86 processor from before AVX and FMA rounds otherwise than any of today's, Intel or AMD.
+test-other-processor: export OPENBLAS_CORETYPE = Nehalem
+test-other-processor: export NPY_DISABLE_CPU_FEATURES = X86_V3 X86_V4 AVX512_ICL AVX512_SPR
+test-other-processor: export GLIBC_TUNABLES = glibc.cpu.hwcaps=-AVX2,-FMA,-FMA4
+test-other-processor: export ATEN_CPU_CAPABILITY = default
+test-other-processor: export MKL_CBWR = COMPATIBLE
+test-other-processor: export ONEDNN_MAX_CPU_ISA = SSE41
+test-other-processor: install  ## The quick notebooks again, with another processor imitated
+	$(BIN)/pytest -q --nbval --nbval-current-env $(filter-out $(SLOW),$(NOTEBOOKS))
+
+# Other versions may print other digits, so here a notebook need only pass its assertions.
+test-newest:  ## The tests with the newest libraries that PYTHON can have, and no pins
+	$(PYTHON) -m venv --clear $(NEWEST)
+	$(NEWEST)/$(PROGRAMS)/python -m pip install --quiet -e ".[book,test]"
+	$(NEWEST)/$(PROGRAMS)/pytest -q
+	$(NEWEST)/$(PROGRAMS)/pytest -q --nbval-lax --nbval-current-env $(NOTEBOOKS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -38,7 +67,7 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[book,test]"
-	touch $@
+	$(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
 clean:
-	rm -rf _build chapters
+	$(PYTHON) -c "from shutil import rmtree; rmtree('_build', True); rmtree('chapters', True)"

@@ -5,6 +5,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 5 * * 1" # Weekly, since libraries change when the project does not
 
 permissions:
   contents: read
@@ -24,6 +26,16 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+
+  # What a plain `pip install` brings today. A failure here does not hold back the book.
+  newest:
+    runs-on: ubuntu-latest
+    container: python:3.15 # The newest that torch supports
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+      - run: git config --global --add safe.directory "$PWD"
+      - run: make test-newest
 
   publish:
     if: github.event_name == 'push'
