@@ -51,7 +51,7 @@ def samples(data):
 
 
 @pytest.mark.parametrize("place", [0, 5, 12])
-@pytest.mark.parametrize("name", ["P99", "Blank", "Neg ctrl", "Max"])
+@pytest.mark.parametrize("name", ["P99", "Blank", "Neg ctrl", "Max", "P99: tube not received"])
 @pytest.mark.parametrize("cells", ["", ",,", ",n/a,#VALUE!", ",OVRFLW,OOR <"])
 def test_a_sample_without_a_number_keeps_its_place(plate, place, name, cells):
     rows = [*WHOLE[:place], name + cells, *WHOLE[place:]]
@@ -174,6 +174,18 @@ def test_marks_keep_their_rows_and_the_rule_keeps_the_marks(audited, plate):
     ]
     with pytest.raises(ValueError, match="audit read 'Undetermined' with --above"):
         plate("N1", "25", rule=data, below=["Undetermined"])
+
+
+def test_zero_is_no_reading_only_where_the_audited_ones_keep_clear_of_it(audited, plate):
+    rule = audited(CYCLES, above=["Undetermined"])
+    assert np.isnan(plate("N1", "0.00", rule=rule).X[0, 0])
+    assert plate("N1", "0.00", rule=rule, above=["0"]).X[0, 0] == 42
+    assert plate("IgG,IgM", "0.00,0.3").X[0, 0] == 0
+
+
+def test_a_lost_sample_below_replicates_is_no_remark(plate):
+    new = plate("sample,IgG,IgM", *["low,0.2,0.3", "high,1.9,0.3"] * 3, "blank,,")
+    assert samples(new)[-1] == "blank"
 
 
 def test_a_wild_cell_does_not_move_the_stand_in(audited):

@@ -12,6 +12,7 @@ import numpy as np
 from companion._shared.arrays import Mask
 from companion.audit.reading import limits
 from companion.audit.reading.cells import Cells, Marks
+from companion.audit.reading.roles import CODE, SUBJECTS, role_of_name
 from companion.audit.reading.units import looks_like_unit
 from companion.audit.reading.words import name_words
 
@@ -75,10 +76,12 @@ def remark_rows(columns: dict[str, Cells], marks: Marks) -> Mask:
     length = _length(columns)
     remarks = np.zeros(length, dtype=bool)
     for i in range(length - 1, max(0, length - MOST_REMARKS), -1):
-        filled = [cells for cells in columns.values() if cells[i]]
+        filled = [name for name, cells in columns.items() if cells[i]]
         if len(filled) != 1 or not _is_prose(columns, i, marks):
             break
-        remarks[i] = _is_remark(filled[0][i], filled[0][: min(i, limits.HEAD_ROWS)].tolist(), marks)
+        name = filled[0]
+        above = columns[name][: min(i, limits.HEAD_ROWS)].tolist()
+        remarks[i] = _is_remark(columns[name][i], name, above, marks)
     return remarks
 
 
@@ -128,16 +131,24 @@ def _is_prose(columns: dict[str, Cells], i: int, marks: Marks) -> bool:
     return all((cells == cells[i]).sum() == 1 for cells in texts)
 
 
-def _is_remark(text: str, above: list[str], marks: Marks) -> bool:
+def _is_remark(text: str, column: str, above: list[str], marks: Marks) -> bool:
     """Say whether `text` is neither a sample's name nor a reading, given the cells `above` it."""
     if marks.meaning(text) is not None:
+        return False
+    # "P49 not received" is a sample if the other names are built like P49.
+    first_word = text.split()[0].rstrip(":,")
+    if CODE.fullmatch(first_word) and _shape(first_word) in map(_shape, above):
         return False
     texts = [cell for cell in above if cell]
     if not texts or not any(map(str.isalnum, text)):
         return True
     # In a column of labels the same words recur, so a text that occurs once is none of them.
     holds_words = not re.search(r"\d", "".join(texts))
-    if holds_words and 2 * len(set(texts)) < len(texts):
+    if holds_words and 2 * len(set(texts)) < len(texts) and role_of_name(column) not in SUBJECTS:
         return True
     usual_words = np.median([len(cell.split()) for cell in texts])
     return ": " in text or len(text.split()) > max(MOST_WORDS_IN_A_NAME, usual_words)
+
+
+def _shape(code: str) -> str:
+    return re.sub(r"\d+", "0", code)

@@ -70,7 +70,7 @@ class Measurement:
 
 def learn_feature(name: str, readings: Readings, y: Codes, titre: bool) -> Feature:
     """Describe an audited column of numbers or titres, whose rows have the classes `y`."""
-    censored = readings.beyond != 0
+    censored = (readings.beyond != 0) | titre
     known = ranges.measure(readings.values, y, censored)
     ends = stand_ins(known.seen, titre)
     if readings.marked.any():
@@ -84,7 +84,9 @@ def from_readings(feature: Feature, name: str, readings: Readings) -> Measuremen
     """Give marks their stand-ins, and tame codes and wild cells, all by the audited range."""
     assert feature.range is not None
     written = _with_stand_ins(readings, feature.span)
-    values = np.where(readings.beyond != 0, written, ranges.tame(written, feature.range))
+    # A limit or a titre is written on purpose, and is never a code or a slip of the decimal mark.
+    deliberate = (readings.beyond != 0) | feature.titre
+    values = np.where(deliberate, written, ranges.tame(written, feature.range))
     marked = readings.marked
     remarks = readings.remarks | {
         "above the range, taken as higher than the audited readings": marked

@@ -69,8 +69,9 @@ def read_numbers(table: Table, name: str, marks: Marks, decimals: Decimals) -> R
     beyond = np.zeros(len(cells), dtype=np.int8)
     thousands = np.zeros(len(cells), dtype=bool)
     for i, text in zip(odd, texts, strict=True):
-        if text not in numbers:
-            beyond[i] = meanings[text]
+        meaning = meanings[text]
+        if meaning is not None:
+            beyond[i] = meaning
             continue
         number = numbers[text]
         low, high = _alternatives(number)

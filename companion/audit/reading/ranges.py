@@ -30,6 +30,9 @@ FRACTIONAL = 0.8
 SMALLEST_HEAPED_CODE = 99
 #: A scale of whole numbers up to this may use -1 as one of its scores.
 LONGEST_SCALE = 10
+#: Where the readings keep this share of their range clear of zero, as cycle counts do, an exact
+#: zero is a code: some instruments write it for a well without a result.
+CLEAR_OF_ZERO = 0.25
 
 _MISSING_CODE = re.compile(r"-1|-?(9{2,}(\.9+|8|7)?|8{3,}|7{3,})|-(9|77|88|10{3,})")
 
@@ -134,6 +137,8 @@ def tame(values: Floats, known: Range) -> Floats:
     low, high = known.seen
     outside = np.unique(values[(values < low) | (values > high)])
     new_codes = [code for code in _written_like_codes(outside) if _is_apart(code, low, high)]
+    if low > CLEAR_OF_ZERO * (high - low):
+        new_codes.append(0.0)
     tamed = np.where(values < known.wild[0], low, values)
     tamed[values > known.wild[1]] = high
     tamed[np.isin(values, [*known.codes, *new_codes])] = np.nan
