@@ -181,6 +181,8 @@ def test_zero_is_no_reading_only_where_the_audited_ones_keep_clear_of_it(audited
     assert np.isnan(plate("N1", "0.00", rule=rule).X[0, 0])
     assert plate("N1", "0.00", rule=rule, above=["0"]).X[0, 0] == 42
     assert plate("IgG,IgM", "0.00,0.3").X[0, 0] == 0
+    grades = audited(lines("status,grade", *["well,1", "well,2", "ill,3"] * 5))
+    assert plate("grade", "0", rule=grades).X[0, 0] == 0
 
 
 def test_a_lost_sample_below_replicates_is_no_remark(plate):

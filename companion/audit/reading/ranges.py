@@ -28,7 +28,7 @@ HEAP = 3
 FRACTIONAL = 0.8
 #: Smaller codes, such as -1 and -9, are plausible readings inside a range.
 SMALLEST_HEAPED_CODE = 99
-#: A scale of whole numbers up to this may use -1 as one of its scores.
+#: A scale of whole numbers up to this may use -1 or 0 as one of its scores.
 LONGEST_SCALE = 10
 #: Where the readings keep this share of their range clear of zero, as cycle counts do, an exact
 #: zero is a code: some instruments write it for a well without a result.
@@ -137,7 +137,7 @@ def tame(values: Floats, known: Range) -> Floats:
     low, high = known.seen
     outside = np.unique(values[(values < low) | (values > high)])
     new_codes = [code for code in _written_like_codes(outside) if _is_apart(code, low, high)]
-    if low > CLEAR_OF_ZERO * (high - low):
+    if low > CLEAR_OF_ZERO * (high - low) and not _is_scale(low, high):
         new_codes.append(0.0)
     tamed = np.where(values < known.wild[0], low, values)
     tamed[values > known.wild[1]] = high
@@ -177,11 +177,14 @@ def _written_like_codes(distinct: Floats) -> list[float]:
 
 def _is_apart(value: float, low: float, high: float) -> bool:
     """Say whether a value lies outside a range by more than its width, or has the wrong sign."""
-    is_scale = low in (0, 1) and high % 1 == 0 and high <= LONGEST_SCALE
-    if value == -1 and is_scale:
+    if value == -1 and _is_scale(low, high):
         return False
     width = high - low
     return value < low - width or value > high + width or value < 0 <= low
+
+
+def _is_scale(low: float, high: float) -> bool:
+    return low in (0, 1) and high % 1 == 0 and high <= LONGEST_SCALE
 
 
 def _is_stray(tail: Mask, y: Codes) -> bool:
