@@ -31,6 +31,7 @@ sphinx:
       - companion_boxes
       - companion_downloads
       - companion_math
+      - companion_moved
       - companion_search
     include_patterns: ["book/*.md", "chapters/*.ipynb"]
     html_static_path: [book/_static]
@@ -62,5 +63,5 @@ sphinx:
     # The book builds offline, so it cannot link to the types of other libraries. The map also
     # names things that the API page leaves out; tests/test_notebooks.py checks that they exist.
     nitpick_ignore_regex: [["py:class", ".*"], ["py:obj", "companion.*"]]
-    copybutton_prompt_text: '>>> |\.\.\. '
+    copybutton_prompt_text: '>>> |\.\.\. |\.\.\.$'  # a bare "..." is the empty line after a block
     copybutton_prompt_is_regexp: true

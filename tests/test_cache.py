@@ -5,9 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import nbformat
+import pytest
+
+from companion.book import cache, execution
 
 ROOT = Path(__file__).parents[1]
 HEADER = (ROOT / "notebooks/gaussians.py").read_text().partition("# %%")[0]
@@ -50,7 +54,8 @@ def test_a_notebook_runs_again_only_when_what_it_read_has_changed(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    # Another checkout is installed. The kernels, in folders of their own, must not import that one.
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
     env.pop("COMPANION_DEVICE", None)
 
     def run(*code):
@@ -80,3 +85,28 @@ def test_a_notebook_runs_again_only_when_what_it_read_has_changed(tmp_path):
     failed = run(BUILD)
     assert failed.stdout == "Running notebooks/audits.py\n"
     assert "notebooks/audits.py failed with ZeroDivisionError" in failed.stderr
+
+
+@pytest.mark.parametrize("library", ["numpy", "scikit-learn", "torch", "matplotlib"])
+def test_a_new_version_of_a_library_changes_the_key(library, monkeypatch):
+    before = cache.cache_key(b"source", [], {})
+    assert cache.cache_key(b"source", [], {}) == before
+    installed = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda n: "99" if n == library else installed(n))
+    assert cache.cache_key(b"source", [], {}) != before
+
+
+def test_a_file_that_cannot_be_removed_yet_does_not_lose_the_run(tmp_path, monkeypatch):
+    """Windows refuses to remove a file that a kernel's worker still has open."""
+    unlink = os.unlink
+
+    def refuse_the_trace(path, **options):
+        if os.path.basename(path) == "reads":
+            raise PermissionError("the file is in use")
+        unlink(path, **options)
+
+    (tmp_path / "sum.py").write_text(f"{HEADER}# %%\nprint(1 + 1)\n")
+    monkeypatch.setattr(execution.tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(os, "unlink", refuse_the_trace)
+    assert execution.execute(tmp_path / "sum.py").cells[0].outputs[0].text == "2\n"
+    assert list(tmp_path.glob("*/reads"))

@@ -5,43 +5,51 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-import companion_pages
 import nbformat
 import yaml
+from companion_pages import Notebooks, paper_map, parameters
+from companion_status import status
 from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import ExtensionError
 
 from companion._shared.files import write_text
 from companion.book.cache import execute_all
-from companion.book.execution import NotebookError
+from companion.book.execution import NotebookError, has_tag
 
 
 @cache
 def chapter_numbers(root: Path) -> dict[str, int]:
     """The number that the table of contents gives each chapter, by its notebook's name."""
     parts = yaml.safe_load((root / "_toc.yml").read_text(encoding="utf-8"))["parts"]
-    files = [entry["file"] for part in parts if part.get("numbered") for entry in part["chapters"]]
+    numbered = [part for part in parts if part.get("numbered")]
+    files = [entry["file"] for part in numbered for entry in part["chapters"]]
     return {Path(file).name: number for number, file in enumerate(files, 1)}
 
 
 @cache
-def notebooks(root: Path) -> dict[str, NotebookNode]:
-    """The executed notebooks in the book's order, without their progress bars."""
+def notebooks(root: Path) -> Notebooks:
+    """The executed notebooks, the numbered ones first and in order, without progress bars."""
     try:
         executed = execute_all(root)
     except NotebookError as error:
         raise ExtensionError(str(error)) from None
-    for cell in (cell for notebook in executed.values() for cell in notebook.cells):
-        if cell.cell_type == "code":
+    for notebook in executed.values():
+        for cell in code_cells(notebook):
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    numbers = chapter_numbers(root)
-    return dict(sorted(executed.items(), key=lambda item: numbers.get(item[0], len(numbers) + 1)))
+    numbered = list(chapter_numbers(root))
+    others = sorted(executed.keys() - numbered)
+    return {name: executed[name] for name in numbered + others if name in executed}
+
+
+def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def is_solution(cell: NotebookNode) -> bool:
-    return "solution" in cell.metadata.get("tags", [])
+    return has_tag(cell, "solution")
 
 
 def _describe(cell: NotebookNode) -> None:
@@ -49,7 +57,8 @@ def _describe(cell: NotebookNode) -> None:
     options: dict[str, object] = {}
     if "check_parameters(" in cell.source:
         cell.metadata.setdefault("tags", []).append("hide-input")
-        options |= {"code_prompt_show": "Show set-up code", "code_prompt_hide": "Hide set-up"}
+        options["code_prompt_show"] = "Show set-up code"
+        options["code_prompt_hide"] = "Hide set-up"
     for output in cell.outputs:
         if "image/png" in output.get("data", {}):
             options["image"] = {"alt": output.metadata["image/png"]["alt"]}
@@ -59,15 +68,15 @@ def _describe(cell: NotebookNode) -> None:
 def for_sphinx(executed: NotebookNode) -> NotebookNode:
     """A copy in which each solution's prose and code fold together."""
     notebook = copy.deepcopy(executed)
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            _describe(cell)
-    fold = '<details class="solution"><summary>Worked solution</summary>', "</details>"
+    for cell in code_cells(notebook):
+        _describe(cell)
     cells = []
-    for solution, group in groupby(notebook.cells, is_solution):
-        run = list(group)
-        start, end = map(nbformat.v4.new_markdown_cell, fold)
-        cells += [start, *run, end] if solution else run
+    for solution, run in groupby(notebook.cells, is_solution):
+        if solution:
+            fold = '<details class="solution"><summary>Worked solution</summary>'
+            cells += [new_markdown_cell(fold), *run, new_markdown_cell("</details>")]
+        else:
+            cells += run
     notebook.cells = cells
     return notebook
 
@@ -75,12 +84,14 @@ def for_sphinx(executed: NotebookNode) -> NotebookNode:
 def write_chapters(app: Sphinx, config: Config) -> None:
     root = Path(app.srcdir)
     book = notebooks(root)
-    files = {f"{name}.ipynb": nbformat.writes(for_sphinx(nb)) for name, nb in book.items()}
-    files |= {f"{page.__name__}.inc": page(book) for page in companion_pages.PAGES}
-    for stale in (root / "chapters").glob("*.ipynb"):
+    folder = root / "chapters"
+    for stale in folder.glob("*.ipynb"):
         stale.unlink()
-    for name, text in files.items():
-        write_text(root / "chapters" / name, text)
+    for name, notebook in book.items():
+        write_text(folder / f"{name}.ipynb", nbformat.writes(for_sphinx(notebook)))
+    write_text(folder / "paper_map.inc", paper_map(book))
+    write_text(folder / "parameters.inc", parameters(book))
+    write_text(folder / "status.inc", status(book))
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

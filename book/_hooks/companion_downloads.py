@@ -6,19 +6,22 @@ Those two read from GitHub, so the workflow pushes the built folder _launch to a
 import copy
 import json
 import os
+import posixpath
 import re
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from companion_chapters import is_solution, notebooks
+from companion_chapters import code_cells, is_solution, notebooks
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 from sphinx.application import Sphinx
 
 from companion._shared.files import write_text
-from companion.book.build import repository
+from companion.book.execution import Execution
+from companion.book.outline import boxes
+from companion.book.places import github_project, repository, site_url
 
 BRANCH = "launch"
 INSTALL = """\
@@ -33,6 +36,22 @@ for module, source in needs.items():
         pip = [sys.executable, "-m", "pip", "install", "--quiet", source]
         subprocess.run(pip, check=True)
 importlib.invalidate_caches()"""
+#: The modules of the package that import torch, which it does not install by itself.
+_USES_TORCH = ("training/", "theory/links")
+#: A Markdown link within the book.
+_LINK = re.compile(
+    r"""
+    \[(?P<words>(?:[^\[\]]|\[[^\[\]]*\])+)\]     # the words, which may hold brackets
+    \((?=[\w.\#])
+      (?:(?P<page>[\w./-]+)\.(?:ipynb|md))?      # another page, unless it is this one
+      (?:\#(?P<slug>[^\s)]+))?
+    \)
+    """,
+    re.VERBOSE,
+)
+
+#: For each page of the book, the HTML id of each anchor as the Markdown spells it.
+Anchors = dict[str, dict[str, str]]
 
 
 def _requirement(url: str) -> str:
@@ -41,79 +60,153 @@ def _requirement(url: str) -> str:
     return f"git+{url}@{commit}" if commit else f"git+{url}"
 
 
-def with_solutions(executed: NotebookNode, url: str | None) -> NotebookNode:
-    """The executed chapter. If the repository is known, its first cell installs the package."""
+def opening_cells(name: str, needs_torch: bool) -> list[NotebookNode]:
+    """Say what to install and, if the repository is known, install it."""
+    url = repository()
+    site = site_url()
+    book = "*Probabilistic Consistency*"
+    if site:
+        book = f"[{book}]({site}/chapters/{name}.html)"
+    torch = ", and torch" if needs_torch else ""
+    note = f"This notebook is from the book {book}. It needs the book's package `companion`{torch}."
+    if url is None:
+        command = "pip install . torch" if needs_torch else "pip install ."
+        note += (
+            f" The package is not on PyPI: in a clone of the book's repository, run `{command}`"
+            " in the environment that this notebook uses."
+        )
+        return [new_markdown_cell(note, id="needs")]
+    needs = {"companion": _requirement(url)}
+    if needs_torch:
+        needs["torch"] = "torch"
+    note += " The next cell installs what is missing."
+    install = INSTALL.format(needs=json.dumps(needs, indent=4))
+    return [new_markdown_cell(note, id="needs"), new_code_cell(install, id="install")]
+
+
+def with_links_to_site(markdown: str, name: str, anchors: Anchors) -> str:
+    """A chapter's text with its links led to the site, or as plain words if there is no site.
+
+    Away from the book the other chapters are missing, and no box or equation has its anchor.
+    """
+    site = site_url()
+
+    def rewrite(link: re.Match[str]) -> str:
+        if not (link["page"] or link["slug"]):
+            return link[0]
+        if site is None:
+            return link["words"]
+        page = posixpath.normpath(f"chapters/{link['page'] or name}")
+        address = f"{site}/{page}.html"
+        if link["slug"]:
+            address += "#" + anchors.get(page, {}).get(link["slug"], link["slug"])
+        return f"[{link['words']}]({address})"
+
+    return _LINK.sub(rewrite, markdown)
+
+
+def with_solutions(executed: NotebookNode, name: str, anchors: Anchors) -> NotebookNode:
+    """The executed chapter, made to stand alone."""
     notebook = copy.deepcopy(executed)
-    reads = notebook.metadata.pop("companion")["reads"]
-    if url:
-        needs = {"companion": _requirement(url)}
-        if any(name.startswith(("training/", "theory/links")) for name in reads):
-            needs["torch"] = "torch"
-        for cell in notebook.cells:
-            cell.source = re.sub(r"\]\(\.\./book/", f"]({url}/blob/HEAD/book/", cell.source)
-        source = INSTALL.format(needs=json.dumps(needs, indent=4))
-        notebook.cells.insert(0, new_code_cell(source, id="install"))
+    reads = Execution.of(notebook).reads
+    del notebook.metadata["companion"]
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = with_links_to_site(cell.source, name, anchors)
+    needs_torch = any(path.startswith(_USES_TORCH) for path in reads)
+    notebook.cells = opening_cells(name, needs_torch) + notebook.cells
     return notebook
 
 
 def without_outputs(solved: NotebookNode) -> NotebookNode:
     notebook = copy.deepcopy(solved)
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs, cell.execution_count = [], None
+    for cell in code_cells(notebook):
+        cell.outputs = []
+        cell.execution_count = None
     return notebook
 
 
+def _has_problems(notebook: NotebookNode) -> bool:
+    return any(box.kind == "Problem" for box in boxes(notebook))
+
+
 def without_solutions(solved: NotebookNode) -> NotebookNode:
-    """The chapter, not yet run, with an empty cell in place of each solution."""
-    notebook, cells = without_outputs(solved), []
-    for solution, group in groupby(notebook.cells, is_solution):
-        run = list(group)
-        cells += [new_code_cell("# Your solution", id=run[0].id)] if solution else run
+    """The chapter, not yet run. An exercise gets an empty cell; a problem has its own blank."""
+    notebook = without_outputs(solved)
+    cells = []
+    for solution, run in groupby(notebook.cells, is_solution):
+        if not solution:
+            cells += run
+        elif not _has_problems(solved):
+            cells.append(new_code_cell("# Your solution", id=next(run).id))
     notebook.cells = cells
     return notebook
 
 
-def links(name: str, exercises: bool, url: str | None) -> str:
-    """The row of buttons under a chapter's title."""
-    files = {"Download the notebook": name}
-    if exercises:
-        files = {"Download with solutions": name, "Without solutions": f"{name}-exercises"}
-    buttons = [
-        f'<a href="../_sources/chapters/{stem}.ipynb" download="{stem}.ipynb">{words}</a>'
-        for words, stem in files.items()
+def _button(words: str, href: str, download: str | None = None) -> str:
+    saves = f' download="{download}"' if download else ""
+    return f'<a href="{href}"{saves}>{words}</a>'
+
+
+def buttons(name: str, downloads: dict[str, str]) -> str:
+    """The row of buttons under a chapter's title. `downloads` gives the file for each wording."""
+    row = [
+        _button(words, f"../_sources/chapters/{file}", file) for words, file in downloads.items()
     ]
-    if url and url.startswith("https://github.com/"):
-        project = url.removeprefix("https://github.com/")
+    project = github_project()
+    if project:
         colab = f"https://colab.research.google.com/github/{project}/blob/{BRANCH}/{name}.ipynb"
         binder = f"https://mybinder.org/v2/gh/{project}/{BRANCH}?labpath={name}.ipynb"
-        buttons += [
-            f'<a href="{colab}">Open in Colab</a>',
-            f'<a href="{binder}">Open in Binder</a>',
-        ]
-    return f'<p class="take-with-you">{" ".join(buttons)}</p>'
+        row += [_button("Open in Colab", colab), _button("Open in Binder", binder)]
+    return f'<p class="take-with-you">{" ".join(row)}</p>'
 
 
-def add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
+def _anchors(app: Sphinx) -> Anchors:
+    anchors: Anchors = {}
+    for page, metadata in app.env.metadata.items():
+        slugs = metadata.get("myst_slugs", {})
+        anchors[page] = {slug: html_id for slug, (_, html_id, _) in slugs.items()}
+    return anchors
+
+
+def _offer(notebook: NotebookNode, file: str, out: Path) -> None:
+    path = out / "_sources" / "chapters" / file
+    text = nbformat.writes(notebook)
+    write_text(path, text)
+    # A page opened from disk may neither download a file nor read one, but may run a script.
+    write_text(f"{path}.js", f"book.save({json.dumps(file)}, {json.dumps(text)});\n")
+
+
+def add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], _: object) -> None:
     if not page.startswith("chapters/"):
         return
-    name, url, out = page.removeprefix("chapters/"), repository(), Path(app.outdir)
-    solved = with_solutions(notebooks(Path(app.srcdir))[name], url)
-    files = {name: solved}
-    if exercises := any(map(is_solution, solved.cells)):
-        files[f"{name}-exercises"] = without_solutions(solved)
-    for stem, notebook in files.items():
-        path, text = out / "_sources" / "chapters" / f"{stem}.ipynb", nbformat.writes(notebook)
-        write_text(path, text)
-        # A page opened from disk may neither download a file nor read one, but may run a script.
-        write_text(f"{path}.js", f"book.save({json.dumps(path.name)}, {json.dumps(text)});\n")
-    if url:
-        write_text(out / "_launch" / f"{name}.ipynb", nbformat.writes(without_outputs(solved)))
-    context["body"] = context["body"].replace("</h1>", f"</h1>{links(name, exercises, url)}", 1)
+    name = page.removeprefix("chapters/")
+    out = Path(app.outdir)
+    solved = with_solutions(notebooks(Path(app.srcdir))[name], name, _anchors(app))
+    unsolved = without_solutions(solved)
+    solved_file = f"{name}.ipynb"
+    unsolved_file = f"{name}-exercises.ipynb"
+
+    launched = without_outputs(solved)
+    if _has_problems(solved):
+        downloads = {"Download the problems": unsolved_file, "With solutions": solved_file}
+        launched = unsolved
+    elif any(map(is_solution, solved.cells)):
+        downloads = {"Download with solutions": solved_file, "Without solutions": unsolved_file}
+    else:
+        downloads = {"Download the notebook": solved_file}
+
+    _offer(solved, solved_file, out)
+    if unsolved_file in downloads.values():
+        _offer(unsolved, unsolved_file, out)
+    if repository():
+        write_text(out / "_launch" / solved_file, nbformat.writes(launched))
+    context["body"] = context["body"].replace("</h1>", f"</h1>{buttons(name, downloads)}", 1)
 
 
 def write_binder_files(app: Sphinx) -> None:
-    if url := repository():
+    url = repository()
+    if url:
         cpu_torch = "--extra-index-url https://download.pytorch.org/whl/cpu\ntorch"
         folder = Path(app.outdir, "_launch")
         write_text(folder / "requirements.txt", f"{cpu_torch}\n{_requirement(url)}\n")

@@ -1,132 +1,128 @@
-"""The parts of the book's pages that are generated from the executed notebooks, as Markdown."""
+"""The map and the table of parameters, generated from the executed notebooks, as Markdown."""
 
-import shutil
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from string import ascii_lowercase
+from typing import NamedTuple
 
 from nbformat import NotebookNode
 from sphinx.util.logging import getLogger
 
-from companion._shared import __version__, environment
 from companion.book import outline
-from companion.book.execution import LIBRARIES, PACKAGE
-from companion.mnist.runs import stored_runs
 
+#: The executed notebooks, by name.
 Notebooks = dict[str, NotebookNode]
+#: More of the package's names than this would crowd a row of the map.
+_NAMES_IN_A_ROW = 3
+_log = getLogger(__name__)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    cells = ([str(cell).replace("|", r"\|") for cell in line] for line in lines)
-    return "".join(f"| {' | '.join(line)} |\n" for line in cells) + "\n"
+class Home(NamedTuple):
+    """Where an equation is displayed."""
+
+    notebook: str
+    heading: str
 
 
-def _link(text: str, name: str, anchor: str = "") -> str:
-    return f"[{text}](../chapters/{name}.ipynb{anchor and '#'}{anchor})"
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A Markdown table."""
+    lines = []
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = [cell.replace("|", r"\|") for cell in row]
+        lines.append(f"| {' | '.join(cells)} |\n")
+    return "".join(lines) + "\n"
+
+
+def link(text: str, notebook: str, anchor: str = "") -> str:
+    """A Markdown link from a page in book/ to a notebook."""
+    fragment = f"#{anchor}" if anchor else ""
+    return f"[{text}](../chapters/{notebook}.ipynb{fragment})"
+
+
+def without_letter(tag: str) -> str:
+    """The number of the equation that a part such as 45e belongs to."""
+    return tag.rstrip(ascii_lowercase)
+
+
+def equation_homes(notebooks: Notebooks) -> dict[str, Home]:
+    """The home of each equation, by its tag. A number stands for its first part too."""
+    homes: dict[str, Home] = {}
+    for name, notebook in notebooks.items():
+        for equation in outline.equations(notebook):
+            homes.setdefault(equation.tag, Home(name, equation.heading))
+    for tag in sorted(homes):
+        homes.setdefault(without_letter(tag), homes[tag])
+    return homes
+
+
+def paper_map(notebooks: Notebooks) -> str:
+    """Where the book has each item, equation and section of the paper, and what it adds."""
+    return (
+        "## The paper's numbered items\n\n"
+        + table(["Item", "Chapter", "In the package"], _item_rows(notebooks))
+        + "## The paper's equations\n\n"
+        + table(["Equation", "Chapter", "Section"], _equation_rows(notebooks))
+        + "## The paper's sections\n\n"
+        + table(["Section", "Subject", "Chapter"], _section_rows(notebooks))
+        + "## Beyond the paper\n\n"
+        + table(["Result", "Chapter", "In the package"], _rows_beyond(notebooks))
+    )
 
 
 def _boxes(notebooks: Notebooks) -> list[tuple[str, outline.Box]]:
     return [(name, box) for name, notebook in notebooks.items() for box in outline.boxes(notebook)]
 
 
-def equation_homes(notebooks: Notebooks) -> dict[str, tuple[str, str]]:
-    """The notebook and heading of each equation. A number stands for its first part too."""
-    homes: dict[str, tuple[str, str]] = {}
-    for name, notebook in notebooks.items():
-        for tag, heading in outline.equations(notebook):
-            homes.setdefault(tag, (name, heading))
-    for tag in sorted(homes):
-        homes.setdefault(tag.rstrip(ascii_lowercase), homes[tag])
-    return homes
+def _box_row(label: str, box: outline.Box, name: str, notebooks: Notebooks) -> list[str]:
+    code = [f"{{py:obj}}`~{path}`" for path in box.names[:_NAMES_IN_A_ROW]]
+    return [link(label, name, box.anchor), outline.title(notebooks[name]), ", ".join(code)]
+
+
+def _item_rows(notebooks: Notebooks) -> Iterator[list[str]]:
+    found = {f"{box.kind} {box.number}": (name, box) for name, box in _boxes(notebooks)}
+    for kind, count in outline.PAPER.items():
+        for number in range(1, count + 1):
+            item = f"{kind} {number}"
+            if item not in found:
+                _log.warning(f"no notebook holds the paper's {item}")
+                continue
+            name, box = found[item]
+            label = f"{item}: {box.title}" if box.title else item
+            yield _box_row(label, box, name, notebooks)
 
 
 def _equation_rows(notebooks: Notebooks) -> Iterator[list[str]]:
     homes = equation_homes(notebooks)
     for number in map(str, range(1, outline.EQUATIONS + 1)):
         if number not in homes:
-            getLogger(__name__).warning(f"no notebook displays the paper's Eq. {number}")
+            _log.warning(f"no notebook displays the paper's Eq. {number}")
             continue
         name, heading = homes[number]
-        parts = [tag for letter in ascii_lowercase if (tag := number + letter) in homes]
+        parts = [number + letter for letter in ascii_lowercase if number + letter in homes]
         label = f"Eqs. {', '.join(parts)}" if len(parts) > 1 else f"Eq. {number}"
-        yield [label, _link(outline.title(notebooks[name]), name), heading]
+        yield [label, link(outline.title(notebooks[name]), name), heading]
 
 
-def paper_map(notebooks: Notebooks) -> str:
-    def row(label: str, name: str, box: outline.Box) -> list[str]:
-        code = ", ".join(f"{{py:obj}}`~{path}`" for path in box.names[:3])
-        return [_link(label, name, box.anchor), outline.title(notebooks[name]), code]
+def _section_rows(notebooks: Notebooks) -> Iterator[list[str]]:
+    for number, (subject, name) in outline.SECTIONS.items():
+        yield [link(f"Section {number}", name), subject, outline.title(notebooks[name])]
 
-    found = {box.anchor: (name, box) for name, box in _boxes(notebooks)}
-    rows = []
-    for kind, count in outline.PAPER.items():
-        for number in range(1, count + 1):
-            if f"{kind.lower()}-{number}" not in found:
-                getLogger(__name__).warning(f"no notebook holds the paper's {kind} {number}")
-                continue
-            name, box = found[f"{kind.lower()}-{number}"]
-            rows.append(
-                row(f"{kind} {number}" + (f": {box.title}" if box.title else ""), name, box)
-            )
-    ours = [row(str(b.title), name, b) for name, b in _boxes(notebooks) if b.kind.startswith("Bey")]
-    return (
-        "## The paper's numbered items\n\n"
-        + _table(["Item", "Chapter", "In the package"], rows)
-        + "## The paper's equations\n\n"
-        + _table(["Equation", "Chapter", "Section"], _equation_rows(notebooks))
-        + "## Beyond the paper\n\n"
-        + _table(["Result", "Chapter", "In the package"], ours)
-    )
+
+def _rows_beyond(notebooks: Notebooks) -> Iterator[list[str]]:
+    for name, box in _boxes(notebooks):
+        if box.kind == outline.BEYOND:
+            yield _box_row(str(box.title), box, name, notebooks)
 
 
 def parameters(notebooks: Notebooks) -> str:
-    return "".join(
-        f"### `{name}`\n\n{_link(outline.title(notebook), name)}\n\n"
-        + _table(
-            ["Parameter", "Default", "Meaning and range"],
-            [(f"`{key}`", f"`{value}`", text) for key, value, text in outline.parameters(notebook)],
-        )
-        for name, notebook in notebooks.items()
-    )
-
-
-def _origin() -> str:
-    """The version, and the commit where the sources are a checkout."""
-    origin = f"version {__version__}"
-    if (PACKAGE.parent / ".git").exists() and shutil.which("git"):
-        command = ["git", "describe", "--always", "--exclude=*", "--dirty= with local changes"]
-        found = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, text=True)
-        origin += f", commit {found.stdout.strip()}" if found.stdout else ""
-    return origin
-
-
-def status(notebooks: Notebooks) -> str:
-    records = {name: notebook.metadata["companion"] for name, notebook in notebooks.items()}
-    times = [(_link(name, name), f"{record['seconds']:.0f}") for name, record in records.items()]
-    times.append(("**All**", f"{sum(record['seconds'] for record in records.values()):.0f}"))
-    hardware = "; ".join(sorted({record["hardware"] for record in records.values()}))
-    versions = environment.versions(*LIBRARIES, "jupyter-book", "sphinx")
-    stored: dict[str, list[tuple[str, ...]]] = {}
-    for name, run in stored_runs().items():
-        machine = "{hardware}; device {device}, threads {threads}, torch {versions[torch]}"
-        seconds = f"{run.record['seconds']:.0f} ({run.record['cpu_seconds']:.0f})"
-        row = (name, f"`{run.record['command']}`", seconds)
-        stored.setdefault(machine.format(**run.record), []).append(row)
-    return (
-        f"Built on {datetime.now(UTC):%Y-%m-%d} from {_origin()}.\n\n"
-        f"## Run times\n\nOn {hardware}.\n\n"
-        + _table(["Notebook", "Seconds"], times)
-        + "## Versions\n\n"
-        + _table(["Package", "Version"], versions.items())
-        + "## Stored runs\n\nThese were not rerun for this build. Where the wall time exceeds the "
-        "CPU time, the machine was doing other work too.\n\n"
-        + "".join(
-            f"On {machine}.\n\n" + _table(["Run", "Command", "Seconds (CPU)"], rows)
-            for machine, rows in stored.items()
-        )
-    )
-
-
-PAGES = (paper_map, parameters, status)
+    """A table of each notebook's parameters."""
+    sections = []
+    for name, notebook in notebooks.items():
+        rows = [
+            [f"`{parameter.name}`", f"`{parameter.default}`", parameter.help]
+            for parameter in outline.parameters(notebook)
+        ]
+        if not rows:
+            continue
+        sections.append(f"### `{name}`\n\n{link(outline.title(notebook), name)}\n\n")
+        sections.append(table(["Parameter", "Default", "Meaning and range"], rows))
+    return "".join(sections)

@@ -1,4 +1,5 @@
-// What the style sheets cannot do alone: wide tables and formulas, printing, and downloads.
+// What the style sheets cannot do alone: wide tables and formulas, sliders under a finger,
+// moved anchors, printing, and downloads.
 "use strict";
 
 const book = {
@@ -10,15 +11,25 @@ const book = {
     Object.assign(document.createElement("a"), { href, download: name }).click();
   },
 
-  // Say that a table scrolls, and pin the cells that label its rows. On paper, shrink it.
+  // Below this share of its size, a table on a screen scrolls and does not shrink.
+  leastZoom: 0.8,
+  phoneWidth: 600, // as in book.css
+
+  // Make a wide table fit: first by wrapping its cells, then by shrinking it. Where that fails,
+  // say that it scrolls, and pin the cells that label its rows.
   fitTable(table) {
     const frame = table.parentElement;
     const cells = book.all("th, td", table);
     cells.forEach((cell) => cell.classList.remove("pinned"));
     table.style.zoom = "";
+    table.classList.remove("tight");
+    const overflows = () => table.offsetWidth > frame.clientWidth + 1;
+    const phone = innerWidth <= book.phoneWidth && !book.printing.matches;
+    if (overflows() && !phone) table.classList.add("tight");
     const share = frame.clientWidth / table.offsetWidth;
-    const wide = share < 0.997;
-    if (wide && book.printing.matches) table.style.zoom = 0.99 * share;
+    const shrinks = overflows() && (book.printing.matches || (!phone && share >= book.leastZoom));
+    const wide = overflows() && !shrinks;
+    if (shrinks) table.style.zoom = 0.99 * share;
     frame.previousElementSibling.hidden = !wide;
     frame.tabIndex = wide ? 0 : -1;
     const row = table.tBodies[0]?.rows[0];
@@ -61,6 +72,60 @@ const book = {
     }
   },
 
+  // A browser moves a slider as soon as a finger lands on it, even if the finger is there to
+  // scroll. So `surface` takes the pointer in its place, and waits for a tap or a sideways drag.
+  steer(input, surface) {
+    const slack = 8; // pixels that a finger may wander before it means anything
+    let start = null;
+    let dragging = false;
+    const moveTo = ({ clientX }) => {
+      const { left, width } = surface.getBoundingClientRect();
+      input.value = Math.round(((clientX - left) / width) * input.max);
+      input.dispatchEvent(new Event("input", { bubbles: true }));
+    };
+    surface.classList.add("steered");
+    surface.addEventListener("pointerdown", (event) => {
+      if (event.button !== 0) return;
+      start = event;
+      dragging = event.pointerType === "mouse";
+      surface.setPointerCapture(event.pointerId);
+      if (dragging) moveTo(event);
+    });
+    surface.addEventListener("pointermove", (event) => {
+      if (!start) return;
+      const across = Math.abs(event.clientX - start.clientX);
+      const down = Math.abs(event.clientY - start.clientY);
+      dragging ||= across > slack && across > down;
+      if (dragging) moveTo(event);
+    });
+    surface.addEventListener("lostpointercapture", () => (start = null));
+    surface.addEventListener("click", (event) => {
+      if (event.target !== surface) return; // a label passes its clicks on to the input
+      moveTo(event);
+      input.focus({ preventScroll: true });
+    });
+  },
+
+  steerChapterSlider(input) {
+    const surface = document.createElement("span");
+    input.before(surface);
+    surface.append(input);
+    book.steer(input, surface);
+  },
+
+  // companion_moved.py leaves a note at each anchor that has moved.
+  followMove() {
+    const link = document.querySelector(".moved:target a");
+    if (link) location.replace(link.href);
+  },
+
+  // `numbers` holds the printed page of each id.
+  citePages(numbers) {
+    for (const link of book.all("a.cites-page")) {
+      link.dataset.page = numbers[link.getAttribute("href").slice(1)];
+    }
+  },
+
   printing: matchMedia("print"),
   undoPrint: null,
 
@@ -97,7 +162,7 @@ const book = {
 };
 
 // A centred formula keeps room for its number on both sides, which a phone cannot spare.
-if (window.MathJax && innerWidth < 600) MathJax.chtml.displayAlign = "left";
+if (window.MathJax && innerWidth < book.phoneWidth) MathJax.chtml.displayAlign = "left";
 
 book.ready = new Promise((resolve) => addEventListener("load", resolve)).then(async () => {
   await window.MathJax?.startup?.promise;
@@ -111,9 +176,12 @@ book.ready = new Promise((resolve) => addEventListener("load", resolve)).then(as
 });
 
 document.addEventListener("DOMContentLoaded", () => {
+  book.followMove();
+  book.all(".companion-slider input").forEach(book.steerChapterSlider);
   book.all("article table").forEach(book.frameTable);
   book.all("a[download$='.ipynb']").forEach((a) => a.addEventListener("click", book.download));
 });
+addEventListener("hashchange", book.followMove);
 for (const name of ["wheel", "touchmove", "keydown"]) {
   addEventListener(name, () => (book.moved = true), { once: true, passive: true });
 }

@@ -1,4 +1,4 @@
-// The landing picture. tests/test_landing.py holds its numbers to companion.RatioBounds.
+// The landing picture. tests/site/test_landing.py holds its numbers to companion.RatioBounds.
 "use strict";
 
 const idea = {
@@ -124,6 +124,7 @@ const idea = {
         </select></label>
       ${posteriors.join("")}
       <div class="bet"><b>Sure loss: <span class="loss"></span></b> for each unit bet</div>`;
+    book.all(".strip", box).forEach((strip) => book.steer(strip.querySelector("input"), strip));
     box.addEventListener("input", () => idea.draw(box));
     idea.draw(box);
   },

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from typing import Any
 
 
 def trace(package: str, path: str) -> None:
@@ -10,8 +9,9 @@ def trace(package: str, path: str) -> None:
     log = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     events = {"exec", "open", "os.listdir", "os.scandir"}
 
-    def hook(event: str, args: tuple[Any, ...]) -> None:
+    def hook(event: str, args: tuple[object, ...]) -> None:
         if event in events:
+            # "exec" passes a module's code, and the other events a path.
             name = str(getattr(args[0], "co_filename", args[0]))
             if name.startswith(package):
                 os.write(log, f"{name}\n".encode())

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -16,71 +17,107 @@ from nbformat import NotebookNode
 
 from companion._shared import environment
 from companion._shared.files import write_text
-from companion.book.execution import LIBRARIES, PACKAGE, execute
+from companion.book.execution import LIBRARIES, Execution, NotebookError, execute
+from companion.book.places import PACKAGE, other_checkout
 
 DEVICE = "COMPANION_DEVICE"
-#: The order in which to start notebooks that have never been timed.
-_LONGEST = ("mnist", "truth", "own_network")
+#: Rough run times for a first build. They only decide which notebooks start first.
+_GUESSED_SECONDS = {"mnist": 110.0, "right_tool": 40.0, "own_network": 30.0, "truth": 25.0}
+_USUAL_SECONDS = 10.0
+#: With this many workers the build waits for its longest notebook, and more would only take memory.
+_MOST_WORKERS = 6
+
+#: A digest of each of the package's files and folders of data, by its path in the package.
+PackageState = dict[str, str]
 
 
-def package_state() -> dict[str, str]:
-    """A digest of each file of the package, and of the names in each folder of data."""
+def execute_all(root: Path) -> dict[str, NotebookNode]:
+    """The executed form of every notebook in the book at `root`, by name."""
+    if other_checkout(root) == root.resolve():
+        raise NotebookError(
+            f"{root} would be built with the code in {PACKAGE}. "
+            "To use its own code, run `companion book` in it."
+        )
+    sources = sorted(root.glob("notebooks/*.py"))
+    return execute_cached(sources, root / "_build" / "executed")
+
+
+def execute_cached(sources: Iterable[Path], folder: Path) -> dict[str, NotebookNode]:
+    """The executed form of each source by name, from `folder` where that is still good."""
+    state = package_state()
+    done = {}
+    expected_seconds = {}
+    for source in sources:
+        stored = _read_stored(folder / f"{source.stem}.ipynb")
+        if stored is None:
+            expected_seconds[source] = _GUESSED_SECONDS.get(source.stem, _USUAL_SECONDS)
+            continue
+        last_run = Execution.of(stored)
+        if last_run.key == cache_key(source.read_bytes(), last_run.reads, state):
+            done[source.stem] = stored
+        else:
+            expected_seconds[source] = last_run.seconds
+
+    # The longest start first, so that no core is left to finish one alone.
+    stale = sorted(expected_seconds, key=lambda source: -expected_seconds[source])
+    workers = max(1, min(len(stale), joblib.cpu_count(), _MOST_WORKERS))
+    # joblib shares the cores' threads out among its workers, whose kernels inherit the limit.
+    fresh = joblib.Parallel(workers, batch_size=1)(
+        joblib.delayed(_refresh)(source, folder, state) for source in stale
+    )
+    for source, notebook in zip(stale, fresh, strict=True):
+        done[source.stem] = notebook
+    return done
+
+
+def package_state() -> PackageState:
+    """A digest of each file of the package, and the names in each folder of data."""
     state = {}
     for path in PACKAGE.rglob("*"):
         name = path.relative_to(PACKAGE).as_posix()
         if "__pycache__" in name or name.startswith("_sources"):
             continue
         if path.is_file():
-            content = path.read_bytes()
-            if DEVICE.encode() in content:  # this module acts on the chosen device
-                content += os.environ.get(DEVICE, "auto").encode()
-            state[name] = hashlib.sha256(content).hexdigest()
+            state[name] = _digest(path)
         elif not (path / "__init__.py").exists():
             state[name] = " ".join(sorted(os.listdir(path)))
     return state
 
 
-def _key(source: bytes, reads: Iterable[str], state: dict[str, str]) -> str:
-    inputs = [environment.versions(*LIBRARIES), [(name, state.get(name)) for name in reads]]
-    return hashlib.sha256(json.dumps(inputs).encode() + source).hexdigest()
+def _digest(path: Path) -> str:
+    content = path.read_bytes()
+    # A module that reads the choice of device counts as changed when the choice changes.
+    if DEVICE.encode() in content:
+        content += os.environ.get(DEVICE, "auto").encode()
+    return hashlib.sha256(content).hexdigest()
 
 
-def _refresh(source: Path, target: Path, state: dict[str, str]) -> NotebookNode:
-    print(f"Running notebooks/{source.name}", flush=True)
-    text = source.read_bytes()  # like `state`, from before the run: an edit during it must count
-    notebook = execute(source)
-    record = notebook.metadata["companion"]
-    folders = {name.rpartition("/")[0] for name in record["reads"]}
-    record["reads"] = sorted({*record["reads"], *folders} & state.keys())
-    record |= {"key": _key(text, record["reads"], state), "hardware": environment.processor()}
-    write_text(target, nbformat.writes(notebook))
+def cache_key(source: bytes, reads: Iterable[str], state: PackageState) -> str:
+    """A digest of a notebook's source, the libraries' versions, and the files that it `reads`."""
+    versions = environment.versions(*LIBRARIES)
+    files = [(name, state.get(name)) for name in reads]
+    return hashlib.sha256(json.dumps([versions, files]).encode() + source).hexdigest()
+
+
+def _read_stored(path: Path) -> NotebookNode | None:
+    """An executed notebook, or None if it is missing, damaged or without its record."""
+    try:
+        notebook = nbformat.read(path, as_version=4)
+        Execution.of(notebook)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
     return notebook
 
 
-def execute_cached(sources: Iterable[Path], folder: Path) -> dict[str, NotebookNode]:
-    """The executed form of each source by name, from `folder` where that is still good."""
-    state, done, stale = package_state(), {}, []
-    for source in sources:
-        text, target = source.read_bytes(), folder / f"{source.stem}.ipynb"
-        seconds = 1e3 / (1 + _LONGEST.index(source.stem)) if source.stem in _LONGEST else 10.0
-        try:
-            done[source.stem] = nbformat.read(target, as_version=4)
-            record = done[source.stem].metadata["companion"]
-            if record["key"] == _key(text, record["reads"], state):
-                continue
-            seconds = record["seconds"]
-        except (OSError, ValueError, KeyError):
-            pass
-        stale.append((seconds, source, target))
-    stale.sort(key=lambda job: -job[0])
-    # joblib shares the cores' threads out among its workers, whose kernels inherit the limit.
-    workers = max(1, min(len(stale), joblib.cpu_count(), 6))
-    fresh = joblib.Parallel(workers, batch_size=1)(
-        joblib.delayed(_refresh)(source, target, state) for _, source, target in stale
-    )
-    return done | {job[1].stem: notebook for job, notebook in zip(stale, fresh, strict=True)}
-
-
-def execute_all(root: Path) -> dict[str, NotebookNode]:
-    """The executed form of every notebook in the book at `root`, by name."""
-    return execute_cached(sorted(root.glob("notebooks/*.py")), root / "_build" / "executed")
+def _refresh(source: Path, folder: Path, state: PackageState) -> NotebookNode:
+    """Execute a source, and store it in `folder` under the key of its inputs."""
+    print(f"Running notebooks/{source.name}", flush=True)
+    text = source.read_bytes()  # like `state`, from before the run: an edit during it must count
+    notebook = execute(source)
+    run = Execution.of(notebook)
+    # A new file beside one that was read may be read the next time, so its folder counts too.
+    folders = {name.rpartition("/")[0] for name in run.reads}
+    reads = sorted({*run.reads, *folders} & state.keys())
+    replace(run, reads=reads, key=cache_key(text, reads, state)).attach_to(notebook)
+    write_text(folder / f"{source.stem}.ipynb", nbformat.writes(notebook))
+    return notebook

@@ -7,7 +7,9 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Self
 
 import jupytext
 import nbformat
@@ -19,13 +21,53 @@ from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-PACKAGE = Path(__file__).parents[1]
+from companion._shared import environment
+from companion.book.places import PACKAGE, python_path
+
 #: The libraries whose versions can change a result or a figure.
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "matplotlib", "papermill")
+#: A Unix socket's path has at most 103 bytes on macOS, and the kernel adds its own file's name.
+_LONGEST_SOCKET_FOLDER = 90
 
 
 class NotebookError(RuntimeError):
     """A cell failed. The message names its notebook."""
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How a notebook was run. It is kept in the executed notebook's metadata.
+
+    Attributes
+    ----------
+    seconds : float
+        The wall time.
+    reads : list of str
+        The package's files and folders that it imported, opened or listed.
+    hardware : str
+        The processor.
+    key : str
+        The digest of its inputs, once `companion.book.cache` has stored it.
+    """
+
+    seconds: float
+    reads: list[str]
+    hardware: str
+    key: str = ""
+
+    @classmethod
+    def of(cls, notebook: NotebookNode) -> Self:
+        """The record of an executed notebook."""
+        return cls(**notebook.metadata["companion"])
+
+    def attach_to(self, notebook: NotebookNode) -> None:
+        """Put this record in a notebook's metadata."""
+        notebook.metadata["companion"] = asdict(self)
+
+
+def has_tag(cell: NotebookNode, tag: str) -> bool:
+    """Whether a cell carries a tag."""
+    return tag in cell.metadata.get("tags", [])
 
 
 def read_source(path: Path) -> NotebookNode:
@@ -36,60 +78,83 @@ def read_source(path: Path) -> NotebookNode:
     for index, cell in enumerate(notebook.cells):
         cell.id = f"cell-{index}"
         cell.metadata.pop("lines_to_next_cell", None)
-        if {"hide-input", "solution"} & set(cell.metadata.get("tags", [])):
+        if has_tag(cell, "hide-input") or has_tag(cell, "solution"):
             cell.metadata["jupyter"] = {"source_hidden": True}
     return notebook
 
 
-@contextmanager
-def _own_kernel(trace: Path) -> Iterator[AsyncKernelManager]:
-    """A kernel of this interpreter: the user's ``python3`` may belong to another environment."""
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copyfile(Path(__file__).with_name("_tracer.py"), Path(folder, "sitecustomize.py"))
-        inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-        paths = os.pathsep.join([folder, *map(os.path.abspath, filter(None, inherited))])
-        env = {"PYTHONPATH": paths, "COMPANION_TRACED": str(PACKAGE), "COMPANION_TRACE": str(trace)}
-        write_kernel_spec(Path(folder) / "python3", overrides={"env": env})
-        specs = KernelSpecManager(kernel_dirs=[folder])
-        manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=specs)
-        if os.name == "posix" and len(folder) < 90:  # socket paths are short
-            manager.transport, manager.ip = "ipc", f"{folder}/kernel"
-        try:
-            yield manager
-        finally:
-            if manager.has_kernel:
-                run_sync(manager.shutdown_kernel)()
-
-
 def execute(source: Path) -> NotebookNode:
-    """Run a source with its default parameters in an empty folder, passing on its progress bars."""
+    """Run a source with its default parameters in an empty folder, passing on its progress bars.
+
+    Returns the executed notebook, which carries an `Execution`. A failure raises `NotebookError`.
+    """
     started = time.perf_counter()
-    with tempfile.TemporaryDirectory() as folder, _own_kernel(Path(folder, ".reads")) as kernel:
-        path = Path(folder) / f"{source.stem}.ipynb"
-        nbformat.write(read_source(source), path)
-        try:
-            notebook = papermill.execute_notebook(
-                path,
-                None,
-                cwd=folder,
-                progress_bar=False,
-                log_output=False,
-                stderr_file=sys.stderr,
-                km=kernel,
-            )
-        except papermill.PapermillExecutionError as error:
-            raise NotebookError(
-                f"notebooks/{source.name} failed with {error.ename}: {error.evalue}\n{error}"
-            ) from None
-        except DeadKernelError:
-            raise NotebookError(f"notebooks/{source.name} stopped: its kernel died") from None
-        lines = Path(folder, ".reads").read_text(encoding="utf-8").splitlines()
-    reads = sorted({Path(os.path.relpath(line, PACKAGE)).as_posix() for line in lines})
-    # papermill's own record names the temporary folder, and times every cell.
+    # A kernel's workers can outlive it for a moment, and Windows removes no file that is open.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        trace = folder / "reads"
+        with _own_kernel(folder / "kernel", trace) as kernel:
+            notebook = _run_papermill(source, folder / "work", kernel)
+        traced = trace.read_text(encoding="utf-8").splitlines()
+    reads = {Path(os.path.relpath(path, PACKAGE)).as_posix() for path in traced}
+    _drop_papermills_record(notebook)
+    seconds = round(time.perf_counter() - started, 1)
+    Execution(seconds, sorted(reads), environment.processor()).attach_to(notebook)
+    return notebook
+
+
+@contextmanager
+def _own_kernel(folder: Path, trace: Path) -> Iterator[AsyncKernelManager]:
+    """A kernel of this interpreter and this package, which logs what it reads to `trace`.
+
+    The user's own ``python3`` kernel may belong to another environment.
+    """
+    folder.mkdir()
+    shutil.copyfile(Path(__file__).with_name("_tracer.py"), folder / "sitecustomize.py")
+    variables = {
+        "PYTHONPATH": os.pathsep.join([str(folder), *python_path()]),
+        "COMPANION_TRACED": str(PACKAGE),
+        "COMPANION_TRACE": str(trace),
+    }
+    write_kernel_spec(folder / "python3", overrides={"env": variables})
+    specs = KernelSpecManager(kernel_dirs=[str(folder)])
+    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=specs)
+    # Kernels that start side by side may pick the same TCP port, but never the same file.
+    if os.name == "posix" and len(str(folder)) < _LONGEST_SOCKET_FOLDER:
+        manager.transport = "ipc"
+        manager.ip = str(folder / "socket")
+    try:
+        yield manager
+    finally:
+        if manager.has_kernel:
+            run_sync(manager.shutdown_kernel)()
+
+
+def _run_papermill(source: Path, folder: Path, kernel: AsyncKernelManager) -> NotebookNode:
+    folder.mkdir()
+    path = folder / f"{source.stem}.ipynb"
+    nbformat.write(read_source(source), path)
+    try:
+        return papermill.execute_notebook(
+            path,
+            None,
+            cwd=folder,
+            progress_bar=False,
+            log_output=False,
+            stderr_file=sys.stderr,
+            km=kernel,
+        )
+    except papermill.PapermillExecutionError as error:
+        raise NotebookError(
+            f"notebooks/{source.name} failed with {error.ename}: {error.evalue}\n{error}"
+        ) from None
+    except DeadKernelError:
+        raise NotebookError(f"notebooks/{source.name} stopped: its kernel died") from None
+
+
+def _drop_papermills_record(notebook: NotebookNode) -> None:
+    """It names the temporary folder and times every cell, so no two runs would be alike."""
     notebook.metadata.pop("papermill", None)
     for cell in notebook.cells:
-        for key in ("papermill", "execution"):
-            cell.metadata.pop(key, None)
-    seconds = round(time.perf_counter() - started, 1)
-    notebook.metadata["companion"] = {"seconds": seconds, "reads": reads}
-    return notebook
+        cell.metadata.pop("papermill", None)
+        cell.metadata.pop("execution", None)

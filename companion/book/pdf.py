@@ -1,4 +1,4 @@
-"""Print the rendered book as one PDF, through Chromium."""
+"""Print the course as one PDF, through Chromium."""
 
 import io
 import os
@@ -6,13 +6,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urljoin, urlsplit
 
-from bs4 import BeautifulSoup, Tag
-from playwright.sync_api import Browser, Error, sync_playwright
+from playwright.sync_api import Browser, Error, Page, sync_playwright
 from pypdf import PdfReader, PdfWriter
+from pypdf.generic import IndirectObject
 
 from companion._shared.files import atomic_path
+from companion.book.course import Course, Entry, join
 
 _BROWSERS = (
     "chromium",
@@ -27,23 +27,16 @@ _ADVICE = (
     "Install Chromium or Google Chrome (on Debian: apt install chromium), "
     "and put it on PATH or set CHROMIUM to its path."
 )
-_NUMBER_CONTENTS = """numbers => {
-    book.all("article").forEach(article => article.remove());
-    book.all(".listing a").forEach((line, i) => line.dataset.page = numbers[i]);
-}"""
 #: The width of A4 between the margins of print.css, in CSS pixels.
 TEXT_WIDTH = 657
-#: A line of the contents: its depth, its words, and the id that it leads to.
-Entry = tuple[int, str, str]
+#: Setting every formula of the book takes minutes on a busy machine.
+_PATIENCE_MILLISECONDS = 600_000
 
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
     """Start the browser that ``$CHROMIUM`` names, or an installed one, or say what to install."""
-    names = [os.environ["CHROMIUM"]] if os.environ.get("CHROMIUM") else _BROWSERS
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        raise FileNotFoundError(f"a PDF needs Chromium, and {names[0]} was not found. {_ADVICE}")
+    path = _find_browser()
     with sync_playwright() as playwright:
         try:
             browser = playwright.chromium.launch(executable_path=path, args=_FLAGS)
@@ -52,78 +45,67 @@ def chromium() -> Iterator[Browser]:
         yield browser
 
 
-def _read(path: Path) -> BeautifulSoup:
-    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
-
-
-def _id(address: str) -> str:
-    """The id, in the joined book, of an address such as ``/book/map.html#equations``."""
-    return address.strip("/#").replace(".html", "").replace("/", "-").replace("#", "--")
-
-
-def _article(site: Path, address: str) -> Tag:
-    """A page's text, with its ids and links renamed so that they are unique in the joined book."""
-    article = _read(site / address.lstrip("/")).select("article.bd-article")[0]
-    for extra in article.select(".headerlink, .take-with-you, .toctree-wrapper"):
-        extra.decompose()
-    for tag in article.select("[id]:not(svg *)"):
-        tag["id"] = _id(f"{address}#{tag['id']}")
-    for link in article.select("a[href]"):
-        if not urlsplit(str(link["href"])).scheme:
-            link["href"] = "#" + _id(urljoin(address, str(link["href"])))
-    article["id"] = _id(address)
-    return article
-
-
-def join(site: Path) -> tuple[str, list[Entry]]:
-    """The whole book as one page for the folder ``site/book``, and its contents."""
-    page = _read(site / "book/index.html")
-    articles = [_article(site, "/book/index.html")]
-    entries: list[Entry] = [(0, "Introduction", "book-index")]
-    for caption in page.select(".bd-docs-nav p.caption"):
-        links = caption.find_next_siblings("ul")[0].select(":scope > li > a")
-        addresses = [urljoin("/book/", str(link["href"])) for link in links]
-        entries.append((0, caption.get_text().strip(), _id(addresses[0])))
-        for link, address in zip(links, addresses, strict=True):
-            articles.append(_article(site, address))
-            entries.append((1, link.get_text(), _id(address)))
-            sections = articles[-1].select("section:has(> h2)")
-            entries += [(2, s.select("h2")[0].get_text(), str(s["id"])) for s in sections]
-    cover = _read(site / "_static/cover.html")
-    for depth, words, target in entries:
-        line = cover.new_tag("a", attrs={"href": f"#{target}", "class": f"depth-{depth}"})
-        line.string = words
-        cover.select(".listing")[0].append(line)
-    body = "".join(map(str, [cover, *articles]))
-    return f'<!DOCTYPE html><html lang="en">{page.head}<body class="whole">{body}', entries
+def _find_browser() -> str:
+    chosen = os.environ.get("CHROMIUM")
+    names = [chosen] if chosen else _BROWSERS
+    for name in names:
+        path = shutil.which(name)
+        if path is not None:
+            return path
+    raise FileNotFoundError(f"a PDF needs Chromium, and {names[0]} was not found. {_ADVICE}")
 
 
 def print_book(site: Path, target: Path) -> None:
-    """Print the book in `site` to `target`, with contents, bookmarks and page numbers."""
-    text, entries = join(site)
+    """Print the course in the folder `site` to `target`, with bookmarks and page numbers."""
+    course = join(site)
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": TEXT_WIDTH, "height": 950})
-        page.set_default_timeout(600_000)
-        page.emulate_media(media="print", color_scheme="light")
-        address = (site / "book/whole.html").resolve().as_uri()
-        page.route(address, lambda route: route.fulfill(body=text, content_type="text/html"))
-        page.goto(address)
-        page.evaluate("book.ready")
-        printed = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True, print_background=True)))
-        places = {name.lstrip("/"): place for name, place in printed.named_destinations.items()}
-        numbers = [1 + (printed.get_destination_page_number(places[e[2]]) or 0) for e in entries]
-        # Chromium cannot cite a page's number, so the contents are printed again, now with them.
-        page.evaluate(_NUMBER_CONTENTS, numbers)
-        front = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True)))
-    writer = PdfWriter(clone_from=printed)
-    for blank, numbered in zip(writer.pages[: numbers[0] - 1], front.pages, strict=True):
-        blank.replace_contents(None)  # its links stay
-        blank.merge_page(numbered)
+        tab = _open(browser, site, course)
+        # Chromium cannot cite a page's number, so a first printing finds the numbers for a second.
+        # print.css keeps room for them, so that nothing moves in between.
+        numbers = page_numbers(_print(tab))
+        tab.evaluate("numbers => book.citePages(numbers)", numbers)
+        printed = _print(tab)
+
+    writer = PdfWriter(printed, incremental=True)
     writer.add_metadata({"/Title": "Probabilistic Consistency"})
-    parents: list = [None]
-    for (depth, words, _), number in zip(entries, numbers, strict=True):
-        place = {"page_number": number - 1, "parent": parents[depth], "is_open": depth == 0}
-        parents[depth + 1 :] = [writer.add_outline_item(title=words, **place)]
-    writer.page_mode = "/UseOutlines"
+    _add_bookmarks(writer, course.contents, numbers)
     with atomic_path(target) as temporary:
         writer.write(temporary)
+
+
+def _open(browser: Browser, site: Path, course: Course) -> Page:
+    """A tab that shows the course as if it were a file of the site, once its formulas are set."""
+    tab = browser.new_page(viewport={"width": TEXT_WIDTH, "height": 950})
+    tab.set_default_timeout(_PATIENCE_MILLISECONDS)
+    tab.emulate_media(media="print", color_scheme="light")
+    address = (site / "book/whole.html").resolve().as_uri()
+    tab.route(address, lambda route: route.fulfill(body=course.html, content_type="text/html"))
+    tab.goto(address)
+    tab.evaluate("book.ready")
+    return tab
+
+
+def _print(tab: Page) -> PdfReader:
+    return PdfReader(io.BytesIO(tab.pdf(prefer_css_page_size=True, print_background=True)))
+
+
+def page_numbers(pdf: PdfReader) -> dict[str, int]:
+    """For each id that a link leads to, its page, counted from 1."""
+    numbers = {}
+    for name, place in pdf.named_destinations.items():
+        index = pdf.get_destination_page_number(place)
+        if index is not None:
+            numbers[name.lstrip("/")] = index + 1
+    return numbers
+
+
+def _add_bookmarks(writer: PdfWriter, contents: list[Entry], numbers: dict[str, int]) -> None:
+    latest: dict[int, IndirectObject] = {}  # the last bookmark at each depth
+    for depth, words, target in contents:
+        latest[depth] = writer.add_outline_item(
+            title=words,
+            page_number=numbers[target] - 1,
+            parent=latest.get(depth - 1),
+            is_open=depth == 0,
+        )
+    writer.page_mode = "/UseOutlines"

@@ -12,29 +12,35 @@ from nbformat import NotebookNode
 
 from companion._shared.files import write_text
 from companion.book.cache import execute_cached
-from companion.book.execution import NotebookError
+from companion.book.execution import NotebookError, has_tag
 
 
 def as_reference(executed: NotebookNode) -> NotebookNode:
-    """Keep only the text that another machine must reproduce."""
+    """A copy that keeps only the text that another machine must reproduce."""
     notebook = copy.deepcopy(executed)
     notebook.metadata.pop("companion", None)
     notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "ipython3"}
     for cell in notebook.cells:
-        if "nbval-ignore-output" in cell.metadata.get("tags", []):
+        if has_tag(cell, "nbval-ignore-output"):
             cell.outputs = []
-        outputs: list[NotebookNode] = []
-        for output in cell.get("outputs", []):
-            if "data" in output:
-                output.data, output.metadata = {"text/plain": output.data["text/plain"]}, {}
-            elif outputs and outputs[-1].get("name") == output.name:
-                # Where a stream is cut into pieces depends on timing.
-                outputs[-1].text += output.text
-                continue
-            outputs.append(output)
-        if cell.cell_type == "code":
-            cell.outputs = outputs
+        elif cell.cell_type == "code":
+            cell.outputs = _as_text(cell.outputs)
     return notebook
+
+
+def _as_text(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """Each output's plain text. A stream's pieces are joined, as its cuts depend on timing."""
+    kept: list[NotebookNode] = []
+    for output in outputs:
+        if "data" in output:
+            output.data = {"text/plain": output.data["text/plain"]}
+            output.metadata = {}
+            kept.append(output)
+        elif kept and kept[-1].get("name") == output.name:
+            kept[-1].text += output.text
+        else:
+            kept.append(output)
+    return kept
 
 
 def _save_figures(notebook: NotebookNode, folder: Path) -> None:
@@ -48,14 +54,17 @@ def _save_figures(notebook: NotebookNode, folder: Path) -> None:
             if "image/png" in data:
                 (folder / f"{cell.id}.png").write_bytes(base64.b64decode(data["image/png"]))
             elif frames:
-                (folder / f"{cell.id}.webp").write_bytes(base64.b64decode(frames[len(frames) // 2]))
+                middle = frames[len(frames) // 2]
+                (folder / f"{cell.id}.webp").write_bytes(base64.b64decode(middle))
 
 
 def main(names: list[str]) -> None:
     """Refresh the named notebooks of the checkout in the current folder, or all of them."""
     sources = [Path("notebooks", f"{name}.py") for name in names]
+    if not sources:
+        sources = sorted(Path("notebooks").glob("*.py"))
     try:
-        done = execute_cached(sources or Path("notebooks").glob("*.py"), Path("_build/executed"))
+        done = execute_cached(sources, Path("_build/executed"))
     except (NotebookError, FileNotFoundError) as error:
         sys.exit(str(error))
     for name, executed in done.items():

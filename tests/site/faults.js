@@ -36,6 +36,8 @@
     if (medium === "print") {
       if (table.getBoundingClientRect().right > edge) note("table cut", table);
       if (table.style.zoom && table.style.zoom < 0.7) note("table tiny", table);
+    } else if (cut(frame) && medium === "desk") {
+      note("table cut", table);
     } else if (cut(frame)) {
       const label = table.tBodies[0].rows[0].cells[0];
       const before = label.getBoundingClientRect().left;
@@ -45,6 +47,16 @@
       const pinned = Math.max(...all(".pinned", table).map((c) => c.getBoundingClientRect().right));
       if (frame.getBoundingClientRect().right - pinned < 90) note("labels fill the screen", table);
     }
+  }
+  // A link to a figure or table must bring it into sight, below the bar at the top of the window.
+  for (const caption of medium === "print" ? [] : all(".box-caption")) {
+    const before = caption.previousElementSibling;
+    const subject = all("img, table, iframe", before)[0] ?? all(".cell_output", before)[0];
+    const anchor = all("[id^=figure-], [id^=table-]", before)[0] ?? caption;
+    anchor.scrollIntoView({ behavior: "instant" });
+    const { top, height } = subject?.getBoundingClientRect() ?? {};
+    const inSight = top >= 40 && top + Math.min(height, 300) <= innerHeight;
+    if (!inSight) note("out of sight from its link", caption);
   }
   if (medium === "print") {
     all("summary, input[type=range]:not(.idea *), .take-with-you").forEach((n) => note("dead", n));

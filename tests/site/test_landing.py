@@ -78,3 +78,40 @@ def test_pointer_and_keyboard_move_it_and_the_words_follow(visit, width):
     for _ in range(6):
         inputs[2].press("ArrowLeft")
     check([7, 4, 7], True, population=1)
+
+
+@pytest.mark.parametrize(
+    ("address", "selector"),
+    [("book/index.html", ".idea .steered"), ("chapters/gaussians.html", ".steered")],
+)
+def test_a_finger_scrolls_past_a_slider_and_moves_it_only_sideways(visit, address, selector):
+    page = visit(address)
+    surface = page.locator(selector).first
+    control = surface.locator("input")
+    session = page.context.new_cdp_session(page)
+    session.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+
+    def swipe(start, right, up):
+        """Put a finger on the slider, at the share `start` of its width, and move it."""
+        surface.evaluate("node => node.scrollIntoView({block: 'center', behavior: 'instant'})")
+        box = surface.bounding_box()
+        x = box["x"] + start * box["width"]
+        y = box["y"] + box["height"] / 2
+        scrolled = page.evaluate("scrollY")
+        for step in range(11):
+            point = {"x": x + right * step / 10, "y": y - up * step / 10}
+            kind = "touchMove" if step else "touchStart"
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        return scrolled
+
+    try:
+        before = int(control.input_value())
+        swipe(0.4, right=150, up=5)
+        moved = int(control.input_value())
+        assert moved > before
+        scrolled = swipe(0.1, right=10, up=200)
+        page.wait_for_function(f"scrollY > {scrolled} + 100")
+        assert int(control.input_value()) == moved
+    finally:
+        session.send("Emulation.setTouchEmulationEnabled", {"enabled": False})

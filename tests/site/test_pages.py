@@ -75,10 +75,16 @@ def test_planted_faults_are_found(visit):
     page.locator("article").evaluate(
         "(a, html) => a.insertAdjacentHTML('beforeend', html)", planted
     )
+    page.locator("article").evaluate(
+        "(a, html) => a.insertAdjacentHTML('afterbegin', html)",
+        '<div><table style="height: 400px"><tr><td>far above</table></div>'
+        '<div class="box-caption" id="table-planted">Its caption</div>',
+    )
     page.evaluate("book.frameTable(book.all('table.dataframe')[0]), MathJax.typesetPromise()")
     found = "\n".join(faults(page))
     for fault in ("phone: formula cut", "desk: code cut", "print: code cut", "print: pale"):
         assert fault in found
+    assert "desk: table cut" in found and "desk: out of sight from its link: Its caption" in found
     assert "raw name" in found and "table tiny" in found
     assert "labels lost" not in found and "no hint" not in found
     page.add_style_tag(content=".bd-article .table-frame .pinned { position: static }")

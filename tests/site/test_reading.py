@@ -1,4 +1,4 @@
-"""Finding one's way: search, the drawers, the keyboard, folds and old addresses."""
+"""Finding one's way: search, the drawers, the keyboard and folds."""
 
 import pytest
 from playwright.sync_api import expect
@@ -32,6 +32,8 @@ def test_search_ranks_what_was_asked_for_first(visit):
         "Fig. 1": "#figure-1",
         "Algorithm 1": "#algorithm-1",
         "chapter 1": "chapters/gaussians",
+        "Section 4.2.1": "chapters/consistency",
+        "§5.2": "chapters/mnist",
         "MNIST": "chapters/mnist",
         "ten digits": "chapters/ten_digits",
         "posterior_bounds": "#companion.RatioBounds.posterior_bounds",
@@ -40,6 +42,18 @@ def test_search_ranks_what_was_asked_for_first(visit):
     for query, place in expected.items():
         assert page.evaluate(ranked, query)[0].endswith(place), query
     assert "chapters/links" in page.evaluate(ranked, "hinge")
+
+
+def test_search_says_when_a_number_does_not_exist(visit):
+    page = visit("search.html?q=Definition 16")
+    expect(page.locator("#search-results li")).to_have_count(1)
+    expect(page.locator("#search-results li")).to_contain_text("There is no Definition 16")
+    titles = "q => Search._performSearch(...Search._parseQuery(q)).map(r => r[1])"
+    for query in ["Eq. 51", "eq 45z", "Section 7", "section 4.3", "Theorem 1", "Appendix A", "99"]:
+        (title,) = page.evaluate(titles, query)
+        assert " no " in title.replace("Nothing", " no "), query
+    assert len(page.evaluate(titles, "Lemma 2")) == 1
+    assert "Eq. 26" in page.evaluate(titles, "26")
 
 
 def test_the_search_box_of_any_page_knows_the_numbers_too(visit):
@@ -54,22 +68,16 @@ def test_the_phones_drawers_open_and_close(visit):
     page = visit("index.html")
     page.wait_for_url("**/book/index.html")
     page.locator(".secondary-toggle:visible").click()
-    page.locator("dialog[open] a", has_text="Then").click()
+    section = page.locator("dialog[open] a").last
+    target = section.get_attribute("href")
+    section.click()
     expect(page.locator("dialog[open]")).to_have_count(0)
-    expect(page.locator("#then h2")).to_be_in_viewport()
+    expect(page.locator(f"{target} > h2")).to_be_in_viewport()
     page.evaluate("scrollTo({top: 0, behavior: 'instant'})")
     link = page.locator(".bd-docs-nav a", has_text="Errata")
     expect(link).not_to_be_in_viewport()
     page.locator(".primary-toggle:visible").click()
     link.click()
-    page.wait_for_url("**/chapters/errata.html")
-
-
-def test_the_old_address_of_the_errata_leads_to_them(tab, request):
-    page, _ = tab
-    page.goto(
-        (request.config.rootpath / "_build/html/book/errata.html").as_uri(), wait_until="commit"
-    )
     page.wait_for_url("**/chapters/errata.html")
 
 

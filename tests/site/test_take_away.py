@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,7 +20,7 @@ def cells(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     assert notebook.metadata.kernelspec.name == "python3"
-    return [cell for cell in notebook.cells if cell.id != "install"]
+    return [cell for cell in notebook.cells if cell.id not in ("needs", "install")]
 
 
 def code(path, solutions=True):
@@ -42,7 +43,7 @@ def test_both_downloads_work_from_disk(visit):
 @pytest.mark.parametrize("source", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
 def test_downloads_hold_the_code_that_nbval_runs(source):
     assert code(SITE / "_sources/chapters" / source.name) == code(source)
-    if source.stem != "errata":
+    if "**Solution" in source.read_text(encoding="utf-8"):
         unsolved = SITE / f"_sources/chapters/{source.stem}-exercises.ipynb"
         assert code(unsolved) == code(source, solutions=False) != code(source)
         assert "**Solution" not in unsolved.read_text(encoding="utf-8")
@@ -61,14 +62,49 @@ def test_there_are_launch_buttons_exactly_if_the_repository_is_known():
     assert len(page.select("a[href*='colab.research'], a[href*='mybinder']")) == 2 * known
 
 
-def test_the_first_cell_installs_the_package_only_where_it_is_missing(monkeypatch):
+@pytest.fixture
+def downloads(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "book/_hooks")
-    monkeypatch.setenv("GITHUB_SHA", "abc123")
-    from companion_downloads import with_solutions
+    for name in ("COMPANION_REPOSITORY", "COMPANION_SITE"):
+        monkeypatch.delenv(name, raising=False)
+    return importlib.import_module("companion_downloads")
 
-    executed = nbformat.read(ROOT / "notebooks/mnist.ipynb", as_version=4)
-    executed.metadata["companion"] = {"reads": ["training/losses.py"]}
-    first = with_solutions(executed, "https://github.com/owner/name").cells[0].source
+
+def test_each_download_says_what_to_install_and_has_no_link_that_needs_the_book():
+    paths = list(SITE.glob("_sources/chapters/*.ipynb"))
+    assert paths
+    for path in paths:
+        notebook = nbformat.read(path, as_version=4)
+        assert "needs the book's package `companion`" in notebook.cells[0].source
+        text = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+        assert not re.findall(r"\]\((?!https?:)(?:#|\S+\.(?:ipynb|md))\S*", text), path.name
+
+
+def test_without_a_repository_the_first_cell_gives_the_command(downloads):
+    assert "`pip install . torch`" in downloads.opening_cells("mnist", True)[0].source
+    assert "`pip install .`" in downloads.opening_cells("gaussians", False)[0].source
+
+
+def test_links_lead_to_the_site_if_it_is_known(downloads, monkeypatch):
+    text = "[a\nb](links.ipynb#eq.-1), [$[0, 1]$](../book/map.md), [c](#goals), [d](https://x.org/a.md)"
+    anchors = {"chapters/links": {"eq.-1": "eq-1"}}
+    plain = downloads.with_links_to_site(text, "mnist", anchors)
+    assert plain == "a\nb, $[0, 1]$, c, [d](https://x.org/a.md)"
+    monkeypatch.setenv("COMPANION_REPOSITORY", "https://github.com/Owner/name.git")
+    assert re.findall(r"\]\((.+?)\)", downloads.with_links_to_site(text, "mnist", anchors)) == [
+        "https://owner.github.io/name/chapters/links.html#eq-1",
+        "https://owner.github.io/name/book/map.html",
+        "https://owner.github.io/name/chapters/mnist.html#goals",
+        "https://x.org/a.md",
+    ]
+    monkeypatch.setenv("COMPANION_SITE", "https://example.org/book/")
+    assert "(https://example.org/book/book/map.html)" in downloads.with_links_to_site(text, "a", {})
+
+
+def test_the_first_cell_installs_the_package_only_where_it_is_missing(downloads, monkeypatch):
+    monkeypatch.setenv("GITHUB_SHA", "abc123")
+    monkeypatch.setenv("COMPANION_REPOSITORY", "https://github.com/owner/name")
+    first = downloads.opening_cells("mnist", needs_torch=True)[-1].source
     installed = []
     monkeypatch.setattr(subprocess, "run", lambda command, check: installed.append(command[-1]))
     exec(first, {})
