@@ -1,6 +1,9 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Start here
+    chapters:
+      - file: book/syllabus
   - caption: The idea
     numbered: 1
     chapters:
@@ -13,26 +16,36 @@ parts:
       - file: chapters/multiclass
       - file: chapters/consistency
       - file: chapters/normalization
-      - file: chapters/feasible
-      - file: chapters/coupling
-      - file: chapters/sure_loss
       - file: chapters/budget
-  - caption: Training
+      - file: chapters/feasible
+  - caption: Losses and odds
     numbered: 1
     chapters:
       - file: chapters/losses
       - file: chapters/links
+      - file: chapters/coupling
+      - file: chapters/sure_loss
+  - caption: Training
+    numbered: 1
+    chapters:
       - file: chapters/truth
       - file: chapters/mnist
       - file: chapters/reproduce
       - file: chapters/methods
       - file: chapters/ten_digits
-      - file: chapters/own_network
-  - caption: In the lab
+  - caption: In practice
     numbered: 1
     chapters:
+      - file: chapters/right_tool
+      - file: chapters/hard_labels
+      - file: chapters/own_network
       - file: chapters/audit
       - file: chapters/diagnostic
+  - caption: Problems
+    chapters:
+      - file: chapters/problems_1
+      - file: chapters/problems_2
+      - file: chapters/problems_3
   - caption: Manual
     chapters:
       - file: book/install

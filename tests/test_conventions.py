@@ -1,6 +1,7 @@
 """Every chapter keeps to the form that book/contributing.md describes."""
 
 import ast
+import codeop
 import re
 from collections import Counter
 from itertools import pairwise
@@ -17,7 +18,9 @@ ROOT = Path(__file__).parents[1]
 # test_notebooks.py holds each reference to its source. The references also show what is displayed.
 NOTEBOOKS = {p.stem: nbformat.read(p, as_version=4) for p in sorted(ROOT.glob("notebooks/*.ipynb"))}
 each_notebook = pytest.mark.parametrize("name", NOTEBOOKS)
-each_chapter = pytest.mark.parametrize("name", [name for name in NOTEBOOKS if name != "errata"])
+SHEETS = [name for name in NOTEBOOKS if name.startswith("problems_")]
+CHAPTERS = [name for name in NOTEBOOKS if name not in ("errata", "hard_labels", *SHEETS)]
+each_chapter = pytest.mark.parametrize("name", CHAPTERS)
 
 
 def tagged(cell, tag):
@@ -87,7 +90,7 @@ def test_code_fits_the_page(name):
     assert [line for cell in cells for line in cell.source.splitlines() if len(line) > 79] == []
 
 
-@each_notebook
+@pytest.mark.parametrize("name", [name for name in NOTEBOOKS if name not in SHEETS])
 def test_each_parameters_help_gives_the_range_that_is_enforced(name):
     helps = {key: text for key, _, text in outline.parameters(NOTEBOOKS[name])}
     calls = [
@@ -108,13 +111,51 @@ def test_the_contents_list_every_page_under_a_name_of_its_own():
     toc = yaml.safe_load((ROOT / "_toc.yml").read_text())
     titles = {f"chapters/{name}": outline.title(notebook) for name, notebook in NOTEBOOKS.items()}
     for path in ROOT.glob("book/*.md"):
-        if (first := path.read_text("utf-8").partition("\n")[0]) != "---":  # not an old address
-            titles[f"book/{path.stem}"] = first.lstrip("# ")
+        titles[f"book/{path.stem}"] = path.read_text("utf-8").partition("\n")[0].lstrip("# ")
     listed = [entry["file"] for part in toc["parts"] for entry in part["chapters"]]
     assert sorted([toc["root"], *listed]) == sorted(titles)
     names = [name.lower() for name in [*titles.values(), *(p["caption"] for p in toc["parts"])]]
     assert len(set(names)) == len(names)
     assert not any(name[0].isdigit() for name in names), "the contents number the chapters"
+
+
+def test_a_link_named_for_a_chapters_number_leads_to_that_chapter():
+    parts = yaml.safe_load((ROOT / "_toc.yml").read_text())["parts"]
+    files = [entry["file"] for part in parts if part.get("numbered") for entry in part["chapters"]]
+    pages = [*ROOT.glob("book/*.md"), *ROOT.glob("notebooks/*.py")]
+    text = "".join(path.read_text("utf-8") for path in pages)
+    links = re.findall(r"\[Chapter (\d+)\]\((?:\.\./chapters/)?(\w+)\.ipynb", text)
+    assert (
+        links and [(n, name) for n, name in links if files[int(n) - 1] != f"chapters/{name}"] == []
+    )
+
+
+def unfinished_blocks(text):
+    """The lines that would be typed at the prompt while it still waits for the end of a block."""
+    typed = []
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith(">>> "):
+            if typed and codeop.compile_command("\n".join(typed)) is None:
+                yield line
+            typed = [line[4:]]
+        elif typed and (line == "..." or line.startswith("... ")):
+            typed.append(line[4:])
+        elif typed:
+            if line and line != '"""' and codeop.compile_command("\n".join(typed)) is None:
+                yield line
+            typed = []
+
+
+def test_every_example_can_be_typed_at_the_prompt():
+    assert list(unfinished_blocks(">>> def f():\n...     pass\n>>> f()")) == [">>> f()"]
+    assert list(unfinished_blocks(">>> def f():\n...     pass\n...\n>>> f()")) == []
+    paths = [*ROOT.glob("companion/**/*.py"), *ROOT.glob("book/*.md")]
+    found = [
+        f"{path.relative_to(ROOT)}: {line}"
+        for path in paths
+        for line in unfinished_blocks(path.read_text("utf-8"))
+    ]
+    assert not found, "a bare `...` must end the block before:\n" + "\n".join(found)
 
 
 def test_the_citation_puts_the_paper_first_and_names_this_version():

@@ -36,7 +36,7 @@ def test_reference_is_executed_and_matches_its_source(name):
     assert all(set(output.get("data", ())) <= {"text/plain"} for output in outputs)
 
 
-@each_notebook
+@pytest.mark.parametrize("name", [name for name in NOTEBOOKS if not name.startswith("problems_")])
 def test_parameters_are_documented_and_checked_at_once(name):
     first, second = [cell for cell in NOTEBOOKS[name].cells if cell.cell_type == "code"][:2]
     assert first.metadata["tags"] == ["parameters"] and "check_parameters(" in second.source
