@@ -12,7 +12,9 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 import openpyxl
@@ -22,57 +24,75 @@ from companion._shared.files import write_text
 
 COLUMNS = 30
 CLASSES = ["infected", "naive", "vaccinated"]
+SHARES = [0.2, 0.5, 0.3]
+ODD_CELLS = 0.01  # the share that is empty, and the share that is a limit
+BLOCK_ROWS = 10_000
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 RESULT = Path(__file__).parent / "results" / "audit_speed.json"
 
 
-def table(rows: int):
+class Run(TypedDict):
+    """One timed audit."""
+
+    format: str
+    rows: int
+    cpu_seconds: float
+    wall_seconds: float
+    load_average: float
+    peak_megabytes: int
+    accuracy: float
+
+
+def table(n_rows: int) -> Iterator[list[object]]:
     """Yield the header and the rows."""
     rng = np.random.default_rng(0)
     means = rng.normal(3, 0.3, (len(CLASSES), COLUMNS))
     yield ["sample_id", "status", *(f"marker_{i}" for i in range(COLUMNS))]
-    for start in range(0, rows, 10_000):
-        classes = rng.choice(len(CLASSES), min(10_000, rows - start), p=[0.2, 0.5, 0.3])
+    for start in range(0, n_rows, BLOCK_ROWS):
+        classes = rng.choice(len(CLASSES), min(BLOCK_ROWS, n_rows - start), p=SHARES)
         cells = rng.normal(means[classes]).round(4).astype(object)
-        draw = rng.random(cells.shape)
-        cells[draw < 0.02], cells[draw < 0.01] = "<0.01", ""
+        lot = rng.random(cells.shape)
+        cells[lot < 2 * ODD_CELLS] = "<0.01"
+        cells[lot < ODD_CELLS] = ""
         for i, (j, values) in enumerate(zip(classes, cells.tolist(), strict=True), start):
             yield [f"S{i}", CLASSES[j], *values]
 
 
-def write(path: Path, rows: int) -> None:
+def write(path: Path, n_rows: int) -> None:
+    """Save the table as CSV or xlsx, by the path's suffix."""
     if path.suffix == ".csv":
         with path.open("w") as file:
-            file.writelines(",".join(map(str, row)) + "\n" for row in table(rows))
+            file.writelines(",".join(map(str, row)) + "\n" for row in table(n_rows))
         return
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
-    for row in table(rows):
+    for row in table(n_rows):
         sheet.append([None if cell == "" else cell for cell in row])
     book.save(path)
 
 
-def measure(kind: str, rows: int) -> dict:
+def measure(file_format: str, n_rows: int) -> Run:
+    """Audit a table in a child process, whose own time and memory the system reports."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"table.{kind}")
-        write(path, rows)
-        arguments = ["audit", str(path), "--label", "status", "--out", folder]
-        threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+        path = Path(folder, f"table.{file_format}")
+        write(path, n_rows)
+        command = [sys.executable, "-m", "companion", "audit", str(path)]
+        command += ["--label", "status", "--out", folder]
         start = time.perf_counter()
-        child = os.posix_spawn(
-            sys.executable, [sys.executable, "-m", "companion", *arguments], os.environ | threads
-        )
+        child = os.posix_spawn(sys.executable, command, os.environ | ONE_THREAD)
         _, status, usage = os.wait4(child, 0)
-        wall = time.perf_counter() - start
+        wall_seconds = time.perf_counter() - start
         assert status == 0
         summary = json.loads(Path(folder, "summary.json").read_text())
-    assert summary["rows"] == rows and len(summary["columns"]) == COLUMNS
+    assert summary["rows"] == n_rows and len(summary["columns"]) == COLUMNS
+    per_megabyte = 1e6 if sys.platform == "darwin" else 1e3  # macOS counts bytes, and Linux kB.
     return {
-        "format": kind,
-        "rows": rows,
+        "format": file_format,
+        "rows": n_rows,
         "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
-        "wall_seconds": round(wall, 1),
+        "wall_seconds": round(wall_seconds, 1),
         "load_average": round(os.getloadavg()[0], 1),
-        "peak_megabytes": round(usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)),
+        "peak_megabytes": round(usage.ru_maxrss / per_megabyte),
         "accuracy": round(summary["accuracy"], 4),
     }
 
@@ -82,8 +102,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
     parser.add_argument("--xlsx-rows", type=int, nargs="*", default=[100_000])
     args = parser.parse_args()
-    runs = [measure("csv", rows) for rows in args.rows]
-    runs += [measure("xlsx", rows) for rows in args.xlsx_rows]
+    runs = [measure("csv", n_rows) for n_rows in args.rows]
+    runs += [measure("xlsx", n_rows) for n_rows in args.xlsx_rows]
     text = json.dumps({"runs": runs, **describe()}, indent=2) + "\n"
     write_text(RESULT, text)
     print(text)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from companion.audit import audit_file, figures, pipeline
+from companion.audit import apply_rule, audit_file, figures, models
 from companion.cli import main
 
 
@@ -12,6 +12,19 @@ def assay(counts, seed=0, names=("ill", "well"), gap=2.5):
     y = np.repeat(np.arange(len(counts)), counts)
     X = np.random.default_rng(seed).normal(gap * np.eye(3)[y]).round(4)
     return pd.DataFrame(X, columns=list("abc")).assign(status=np.array(names)[y])
+
+
+def sera(healthy, infected, seed=0):
+    """A good serological assay. IgG tells the classes apart, and IgM says little."""
+    rng = np.random.default_rng(seed)
+    ill = rng.permutation(np.repeat([False, True], [healthy, infected]))
+    columns = {
+        "sample_id": [f"P{i + 1:03}" for i in range(len(ill))],
+        "IgG": rng.lognormal(np.where(ill, 0.1, -1.8), 0.4).round(3),
+        "IgM": rng.lognormal(np.where(ill, -1.6, -1.8), 0.45).round(3),
+        "status": np.where(ill, "infected", "healthy"),
+    }
+    return pd.DataFrame(columns)
 
 
 def save(frame, path):
@@ -23,6 +36,12 @@ def run(*words):
     return main(list(map(str, words)))
 
 
+def applied(rule, frame, folder, **options):
+    """The summary and the rows of `companion apply` on a frame."""
+    summary = apply_rule(rule, save(frame, folder / "plate.csv"), folder / "plate", **options)
+    return summary, pd.read_csv(folder / "plate/applied.csv")
+
+
 def finding(summary, topic):
     return next(entry for entry in summary["verdict"]["findings"] if entry["topic"] == topic)
 
@@ -32,11 +51,21 @@ class Blank(dict):
         return ""
 
 
+def set_resamples(patch, number):
+    patch.setattr(models, "RESAMPLES", number)
+    patch.setattr(models, "SLOW_RESAMPLES", number)
+
+
+def make_quick(patch):
+    """Audit without drawing and with few resamples, which would take most of the time."""
+    patch.setattr(figures, "draw", lambda measured: Blank())
+    set_resamples(patch, 3)
+
+
 @pytest.fixture
 def audit(tmp_path, monkeypatch):
-    """Audit a frame without drawing and with few resamples, which would take most of the time."""
-    monkeypatch.setattr(figures, "draw", lambda summary: Blank())
-    monkeypatch.setattr(pipeline, "RESAMPLES", (3, 3))
+    """Audit a frame quickly."""
+    make_quick(monkeypatch)
 
     def audit(frame, new=None, **options):
         apply = None if new is None else save(new, tmp_path / "new.csv")

@@ -15,20 +15,22 @@ import audit_tables
 import numpy as np
 import pandas as pd
 import pytest
-from audit_tables import assay, run, save
+from audit_tables import assay, run, save, set_resamples
 from scipy.special import softmax
 from scipy.stats import norm
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from companion import RatioBounds
-from companion.audit import audit_file, crossfit, output, pipeline, report
-from companion.audit.calls import contradictions, decide
+from companion.audit import audit_file, crossfit, output, terminal
+from companion.audit.consistency import contradictions
+from companion.audit.gaps import Question
 from companion.audit.models import MODELS, make_model
 from companion.audit.prevalence import parse_prevalence
-from companion.audit.rates import Sample
+from companion.audit.rates import Sample, against_prevalence
 from companion.audit.reading.dataset import load
 from companion.audit.reading.options import Options
+from companion.audit.reliability import judge_bin, reliability
 from companion.audit.transforms import fit_transforms
 from companion.estimator._folds import deal_folds
 from companion.grid import log_odds_grid
@@ -48,7 +50,7 @@ def out(tmp_path_factory):
     new = assay([20, 40, 140], seed=1, names=HOSTILE).drop(columns="status")
     file, new = save(frame, folder / "a&b.csv"), save(new, folder / "new.csv")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "RESAMPLES", (5, 5))
+        set_resamples(patch, 5)
         assert run("audit", file, "--label", "STATUS", "--apply", new, "--out", folder / "out") == 0
         yield folder / "out"
 
@@ -61,7 +63,8 @@ def test_the_summary_counts_what_the_rows_say(out):
     assert summary["accuracy"] == pytest.approx(np.trace(summary["confusion"]) / 180)
     assert 0.85 < summary["accuracy"] < 1
     assert summary["undecided"] == (rows.status == "undecided").sum() > 0
-    assert ((rows.status == "decided") == (rows.confidence_low > 0.5)).all()
+    sure = (rows.confidence_low > 0.5) | (rows.confidence >= 0.9)
+    assert ((rows.status == "decided") == (sure & (rows.status != "inconsistent"))).all()
     assert (rows.reason.notna() == (rows.status != "decided")).all()
     np.testing.assert_allclose(rows.filter(regex="^p_").sum(axis=1), 1, atol=1e-5)
     bounded = rows.dropna(subset="confidence_low")
@@ -122,17 +125,20 @@ def test_groups_stop_a_model_from_recognising_donors(audit):
     assert audit(frame, model=KNeighborsClassifier(1), group="donor")["accuracy"] < 0.7
 
 
-def test_a_row_is_judged_without_the_rest_of_its_fold(tmp_path):
+def test_a_row_is_judged_without_the_rest_of_its_fold(tmp_path, monkeypatch):
+    set_resamples(monkeypatch, 2)
     data = load(save(assay([40, 40]), tmp_path / "assay.csv"), Options("status"))
     data.X[::2, 0] = np.nan
-    template, even = {"estimator": make_model("logistic", 0)[0], "random_state": 0}, np.full(2, 0.5)
-    template["resamples"] = 2
-    before = crossfit.cross_fit(data, even, **template)
-    fold = np.flatnonzero(before.fold == before.fold[0])
-    data.X[fold[1:]] += 1000  # This would move a median or a scale taken from all the rows.
-    after = crossfit.cross_fit(data, even, **template)
-    assert after.p0[0] == pytest.approx(before.p0[0], abs=1e-12)
-    assert not np.allclose(after.p0.drop(fold), before.p0.drop(fold))
+    model = make_model("logistic", 0)
+    question = Question(np.full(2, 0.5))
+    held_out = crossfit.cross_fit(data, model, question)
+    before = held_out.assessed.probabilities
+    same_fold = held_out.folds == held_out.folds[0]
+    # This would move a median or a scale taken from all the rows.
+    data.X[np.flatnonzero(same_fold)[1:]] += 1000
+    after = crossfit.cross_fit(data, model, question).assessed.probabilities
+    assert after[0] == pytest.approx(before[0], abs=1e-12)
+    assert not np.allclose(after[~same_fold], before[~same_fold])
 
 
 def test_folds_keep_groups_whole_and_share_out_a_rare_class():
@@ -180,7 +186,7 @@ def test_curves_and_reliability_match_two_known_gaussians():
     y = np.arange(60_000) % 2
     x = 2 * y - 1 + norm.ppf((np.arange(60_000) // 2 + 0.5) / 30_000)
     sample, p = Sample(y, None), softmax(np.c_[-x, x], axis=1)
-    for point in sample.curve(1, p)[4:]:
+    for point in against_prevalence(sample, 1, p)[4:]:
         share = point["prevalence"]
         cut = np.log((1 - share) / share) / 2
         found, false = share * norm.sf(cut - 1), (1 - share) * norm.sf(cut + 1)
@@ -188,9 +194,9 @@ def test_curves_and_reliability_match_two_known_gaussians():
         npv = (1 - share - false) / (1 - found - false)
         assert point["npv"]["low"] < npv < point["npv"]["high"] < point["npv"]["low"] + 0.1
         assert point["accuracy"] == pytest.approx(found + 1 - share - false, abs=0.005)
-    assert {entry["finding"] for entry in sample.reliability(p)} == {"agrees"}
+    assert {entry["finding"] for entry in reliability(sample, p)} == {"agrees"}
     bold = softmax(np.c_[-3 * x, 3 * x], axis=1)
-    assert "too high" in {entry["finding"] for entry in sample.reliability(bold)}
+    assert "too high" in {entry["finding"] for entry in reliability(sample, bold)}
 
 
 @pytest.mark.parametrize("right", [14, 20])
@@ -211,12 +217,12 @@ def test_reasons_name_the_classes_and_the_size_of_the_doubt():
     assert f"sure loss of {np.tanh(1) / 3:.3f}. Compared directly, b beats a" in found.reason[1]
 
 
-def test_a_call_is_decided_only_if_it_is_surely_more_likely_than_not():
-    p = np.array([[0.39, 0.31, 0.3], [0.7, 0.2, 0.1], [0.7, 0.2, 0.1]])
-    ends = {"p": p, "low": p - [[0.01], [0.1], [0.25]], "high": p + 0.01}
-    table = pd.concat([pd.DataFrame(v).add_prefix(name) for name, v in ends.items()], axis=1)
-    calls = decide(table.assign(inconsistent=False, reason=""), np.full(3, 1 / 3), None, [])
-    assert calls.undecided.tolist() == [True, False, True] and "45% to 71%" in calls.reason[2]
+def test_a_stray_call_or_two_cannot_bring_a_caution_on_reliability():
+    assert judge_bin(stated=0.99, accuracy=0, size=1) == "agrees"
+    assert judge_bin(stated=0.9999, accuracy=28 / 30, size=30) == "agrees"
+    assert judge_bin(stated=0.99, accuracy=0, size=3) == "too high"
+    assert judge_bin(stated=0.6, accuracy=1, size=30) == "too low"
+    assert judge_bin(stated=0.95, accuracy=0.93, size=100_000) == "agrees"
 
 
 def test_the_confidence_interval_narrows_with_more_rows(audit, tmp_path):
@@ -270,11 +276,14 @@ def test_the_report_alone_repeats_the_run(out, tmp_path):
 
 
 def test_the_terminal_gives_the_rates_and_groups_like_notes(audit):
-    summary = audit(assay([30, 30], names=("i\x1bll", "well")), prevalence="well=99.98%")
+    summary = audit(assay([30, 30]), prevalence="well=99.98%")
+    summary["classes"][0] = "i\x1bll"
     summary["notes"] = [f"Column 'm{i}' has {i} empty cell{'s' * (i > 1)}." for i in range(45)]
-    text = report.terminal(summary)
+    text = terminal.audit_text(summary)
     assert text.count("Note on") == 1 and "44 more like this" in text and "\x1b" not in text
-    assert all(word in text for word in ("of 0.02%", "sensitivity", "specificity", "PPV", "NPV"))
+    assert all(
+        word in text for word in ("prevalence 0.02%", "sensitivity", "specificity", "PPV", "NPV")
+    )
 
 
 @pytest.mark.parametrize(
@@ -303,7 +312,7 @@ def test_an_unclear_prevalence_is_refused(given):
 @pytest.mark.parametrize("name", [*MODELS, "sklearn.naive_bayes:GaussianNB"])
 def test_every_named_model_learns(name):
     frame = assay([30, 30])
-    model = make_model(name, 0)[0].fit(frame[list("abc")], frame.status)
+    model = make_model(name, 0).estimator.fit(frame[list("abc")], frame.status)
     new = assay([30, 30], seed=1)
     assert model.score(new[list("abc")], new.status) > 0.8
 

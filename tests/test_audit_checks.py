@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from companion.audit.checks import check, check_new
-from companion.audit.reading import schema
 from companion.audit.reading.dataset import load, load_new
 from companion.audit.reading.options import Options
 
@@ -13,6 +12,7 @@ N = 120
 Y = np.arange(N) % 2
 SORTED = np.sort(Y)
 THREE = np.arange(N) % 3
+SCALE = 1 + np.arange(N) % 5
 DAYS = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(N), "D")
 
 
@@ -56,7 +56,25 @@ FAULTS = {
         "'x'",
         assay(1 * (np.arange(N) < 6), x=1 * (np.arange(N) < 6)),
     ),
-    "empty for one class": ("Label copy", "'x'", assay(x=np.where(Y, noise(), np.nan))),
+    "scale that the label was cut from": ("Label copy", "'x'", assay(1 * (SCALE > 3), x=SCALE)),
+    "scale with a slip": ("Label copy", "'x'", assay(1 * (SCALE > 3), x=slipped(SCALE, 5, [0]))),
+    "scale cut in three": ("Label copy", "'x'", assay(np.digitize(SCALE, [3, 4]), x=SCALE)),
+    "number that the label was cut from": (
+        "Label copy",
+        "'x'",
+        assay(1 * (noise() > 0), x=noise()),
+    ),
+    "empty for one class": ("Missing readings", "'x'", assay(x=np.where(Y, noise(), np.nan))),
+    "often empty in one class": (
+        "Missing readings",
+        "'m0' (empty in 25% of '1' and 0% of the rest)",
+        assay(m0=slipped(assay().m0, "", range(1, 30, 2))),
+    ),
+    "unmeasured rows of one class": (
+        "Missing readings",
+        "leave out 20 rows without any measurement",
+        assay(width=1, m0=slipped(assay().m0, "", range(1, 40, 2))),
+    ),
     "clock": ("Row order", "'x'", assay(SORTED, x=np.cumsum(1 + 0.1 * noise()))),
     "sample in triplicate": (
         "Replicates",
@@ -128,6 +146,10 @@ HARMLESS = {
         x=np.where(np.arange(N) % 60 == 1, ">999", (5 + noise()).astype(str))
     ),
     "titres": assay(x=10 * 2 ** np.round(noise() + 5 * Y).clip(0)),
+    "gaps at random": assay(m0=slipped(assay().m0, "", range(0, N, 3))),
+    "a good score": assay(x=np.round(2 + 2 * Y + 0.7 * noise()).clip(0, 6)),
+    "a score that keeps its distance": assay(x=np.arange(N) // 2 % 2 + 3 * Y),
+    "classes that just fail to overlap": assay(x=noise() + 5 * Y),
     "long tails": assay(**{f"x{j}": np.exp(2.5 * noise(seed=j)) for j in range(1, 30)}),
     "scores": assay(width=1, m0=THREE - 1, x=np.round(noise()), z=np.round(noise(seed=2) + Y)),
     "one rounded measurement": assay(width=1).round(1),
@@ -196,14 +218,14 @@ NEW = assay(Y[:20], seed=5)
     ],
 )
 def test_new_values_are_judged_by_the_schema(read, topic, values):
-    stored = schema.describe(read(assay()))
+    stored = read(assay()).schema
     (finding,) = check_new(read(NEW.assign(m0=values), stored), stored)
     assert finding.topic == topic and "'m0'" in finding.text
 
 
 @pytest.mark.parametrize("factor", [1000, 0.001])
 def test_one_new_row_in_the_wrong_unit_is_named(read, factor):
-    stored = schema.describe(read(assay()))
+    stored = read(assay()).schema
     (finding,) = check_new(read(NEW[:1].assign(m0=NEW.m0[0] * factor), stored), stored)
     assert "'m0'" in finding.text
 
@@ -211,13 +233,13 @@ def test_one_new_row_in_the_wrong_unit_is_named(read, factor):
 @pytest.mark.parametrize("size", [1, 20, 2000])
 @pytest.mark.parametrize("only", [0, 1])
 def test_a_change_of_prevalence_is_no_change_of_unit(read, size, only):
-    stored = schema.describe(read(assay(RARE)))
+    stored = read(assay(RARE)).schema
     assert check_new(read(assay(np.full(size, only), seed=5), stored), stored) == []
 
 
 def test_audited_rows_in_the_new_file_are_named(read):
     data = read(assay())
-    (finding,) = check_new(read(pd.concat([NEW, assay()[:2]]), data), schema.describe(data), data)
+    (finding,) = check_new(read(pd.concat([NEW, assay()[:2]]), data.schema), data.schema, data)
     assert "also holds rows 22, 23" in finding.text
 
 

@@ -6,10 +6,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from audit_tables import assay, save
+from audit_tables import assay, save, set_resamples
 from playwright.sync_api import sync_playwright
 
-from companion.audit import apply_rule, audit_file, pipeline
+from companion.audit import apply_rule, audit_file
 
 pytestmark = pytest.mark.site
 NAMES = [f"Convalescent after infection with lineage BA.{i}, unvaccinated" for i in range(8)]
@@ -40,7 +40,7 @@ def reports(tmp_path_factory):
         frame = frame.assign(status=np.array(NAMES)[y], sample_id=[f"S{i}" for i in range(400)])
         save(frame.assign(site=rng.choice(["North", "South"], 400)), folder / f"{name}.csv")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "RESAMPLES", (20, 2))
+        set_resamples(patch, 2)
         audit_file(
             folder / "ten.csv", "status", folder / "ten", apply=folder / "new.csv", by="site"
         )
@@ -49,7 +49,9 @@ def reports(tmp_path_factory):
         audit_file(
             file, "status", folder / "two", prevalence="ill=2%", save=folder / "r", **targets
         )
-    apply_rule(folder / "r", save(assay([9, 87], seed=2), folder / "p.csv"), folder / "plate")
+    plate = assay([30, 66], seed=2).assign(sample_id=[f"S24-{i:04}" for i in range(96)])
+    plate.loc[[3, 50, 70], "a"] = np.nan
+    apply_rule(folder / "r", save(plate, folder / "p.csv"), folder / "plate")
     return folder
 
 
@@ -71,6 +73,26 @@ def test_nothing_is_cut_off_hidden_or_tiny(reports, page, name, screen):
     if name != "plate":
         rates = page.locator("#verdict tbody tr").nth(1).bounding_box()
         assert rates["y"] + rates["height"] < height
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+def test_a_plates_first_screen_has_its_rule_and_the_samples_to_act_on(reports, page, screen):
+    width, height, media = SCREENS[screen]
+    page.set_viewport_size({"width": width, "height": height})
+    page.emulate_media(media=media)
+    page.goto((reports / "plate/report.html").as_uri())
+    rows = pd.read_csv(reports / "plate/applied.csv")
+    for kind, result in {
+        "positive": "positive",
+        "grey": "grey zone",
+        "repeat": "no result",
+    }.items():
+        shown = page.locator(f".outcome.{kind}")
+        names = rows.sample_id[rows.result == result]
+        assert len(names) and all(name in shown.inner_text() for name in names)
+    for selector in ("#which-rule", ".outcome.total"):
+        box = page.locator(selector).bounding_box()
+        assert box["y"] + box["height"] < height
 
 
 def test_a_right_to_left_name_keeps_its_place_among_numbers(reports, page):

@@ -8,18 +8,13 @@ import audit_tables
 import numpy as np
 import pandas as pd
 import pytest
-from audit_tables import assay, finding, run, save
+from audit_tables import applied, assay, finding, run, save
 
 from companion import SwitchingClassifier
 from companion.audit import apply_rule
 
 audit = audit_tables.audit
 SAMPLE = Path(__file__).parent / "data/assay-v1.rule"
-
-
-def applied(rule, frame, folder, **options):
-    summary = apply_rule(rule, save(frame, folder / "plate.csv"), folder / "plate", **options)
-    return summary, pd.read_csv(folder / "plate/applied.csv")
 
 
 def members(path):
@@ -56,12 +51,18 @@ def test_a_rows_call_does_not_depend_on_its_file(audit, tmp_path):
 
 
 def test_the_version_1_sample_gives_its_known_calls(tmp_path):
-    plate = pd.DataFrame({"a": [30, 1, 1, 4, None], "b": [0, 3, 0, 1, 0], "c": [0, 0, 3, 0, 2]})
+    plate = pd.DataFrame({"a": [30, 1, 1, 4], "b": [0, 3, 0, 1], "c": [0, 0, 3, 0]})
     summary, calls = applied(SAMPLE, plate, tmp_path)
-    assert calls.predicted.tolist() == ["infected", "vaccinated", "naive", "infected", "naive"]
-    assert calls.result.tolist() == ["positive", "negative", "negative", "grey zone", "negative"]
-    np.testing.assert_allclose(calls.score, [2.313, -2.453, -1.752, 0.689, -0.655], atol=1e-3)
+    assert calls.predicted.tolist() == ["infected", "vaccinated", "naive", "infected"]
+    assert calls.result.tolist() == ["positive", "negative", "negative", "grey zone"]
+    np.testing.assert_allclose(calls.score, [2.313, -2.453, -1.752, 0.689], atol=1e-3)
     assert summary["classes"] == ["infected", "naive", "vaccinated"]
+
+
+def test_a_version_1_rule_makes_no_call_from_a_lost_reading(tmp_path):
+    plate = pd.DataFrame({"a": [30, None], "b": [0, 0], "c": [0, 2]})
+    _, calls = applied(SAMPLE, plate, tmp_path)
+    assert calls.result.tolist() == ["positive", "no result"]
 
 
 def test_applying_runs_the_checks_on_the_new_file(tmp_path, capsys):

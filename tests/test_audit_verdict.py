@@ -4,13 +4,9 @@ import audit_tables
 import numpy as np
 import pandas as pd
 import pytest
-from audit_tables import assay, finding
+from audit_tables import assay, finding, set_resamples
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
-
-from companion.audit import pipeline, verdict
-from companion.audit.cutoffs import Detection
-from companion.audit.rates import Sample
 
 audit = audit_tables.audit
 
@@ -21,19 +17,8 @@ def test_a_weak_assay_is_not_ok(audit, gap, level):
     assert summary["verdict"]["level"] == finding(summary, "Accuracy")["level"] == level
 
 
-def test_confidence_that_is_too_high_gets_a_caution(audit):
-    summary = audit(assay([200, 200]))
-    assert finding(summary, "Reliability")["level"] == "ok"
-    y = np.arange(400) % 2
-    sure = np.where((np.arange(400) < 300) == y, 0.95, 0.05)
-    summary["reliability"] = Sample(y, None).reliability(np.c_[1 - sure, sure])
-    summary["verdict"] = verdict.judge(summary)
-    assert summary["verdict"]["level"] == finding(summary, "Reliability")["level"] == "caution"
-    assert "about 95% confidence were right 75%" in finding(summary, "Reliability")["text"]
-
-
 def test_consistency_is_doubted_for_a_wrong_model_and_not_for_a_right_one(audit, monkeypatch):
-    monkeypatch.setattr(pipeline, "RESAMPLES", (8, 8))
+    set_resamples(monkeypatch, 8)
     right = audit(assay([100] * 3, names=list("xyz")))
     assert finding(right, "Consistency")["level"] == "ok" and right["inconsistent"] < 5
     rng = np.random.default_rng(0)
@@ -94,6 +79,15 @@ def test_the_area_and_the_best_single_measurement_are_those_of_the_rows(audit, t
     assert ((rows.predicted == "y") == (rows.score > point["cutoffs"][0]["score"])).all()
 
 
+def test_the_best_single_measurement_follows_the_weights(audit):
+    # Column a is the better on the many rows that stand for almost nobody, and b on the others.
+    light = assay([150, 150], gap=3).assign(w=0.001, b=lambda frame: frame.c)
+    heavy = assay([50, 50], seed=1, gap=3).assign(w=1.0, a=lambda frame: frame.c)
+    frame = pd.concat([light, heavy]).drop(columns="c")
+    assert audit(frame, ignore="w")["per_class"][0]["best_single"]["column"] == "a"
+    assert audit(frame, weights="w")["per_class"][0]["best_single"]["column"] == "b"
+
+
 def test_the_best_of_many_noisy_columns_is_not_flattered(audit):
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 200))).add_prefix("m")
     summary = audit(noise.assign(status=["ill", "well"] * 30))
@@ -130,15 +124,3 @@ def test_a_target_beyond_the_rows_gets_a_caution_and_no_perfect_rate(audit):
 def test_an_unclear_operating_point_is_refused(audit, options, cause):
     with pytest.raises(ValueError, match=cause):
         audit(assay([9, 9]), **options)
-
-
-def test_intervals_hold_the_rates_of_the_chosen_cut_off():
-    rng, y, held, reached = np.random.default_rng(0), np.repeat([0, 1], 150), [], []
-    search = Detection(Sample(y, None), 1, np.full(2, 0.5), specificity=0.98)
-    for _ in range(300):
-        (cut,) = search.cutoffs(rng.normal(2.5 * y))
-        truth = {"specificity": norm.cdf(cut["score"]), "sensitivity": norm.sf(cut["score"] - 2.5)}
-        held.append([cut[key]["low"] <= truth[key] <= cut[key]["high"] for key in truth])
-        reached.append([truth["specificity"], cut["specificity"]["value"]])
-    assert (np.mean(held, axis=0) > 0.93).all()
-    assert np.mean(reached, axis=0) == pytest.approx([0.981, 0.981], abs=0.002)

@@ -1,62 +1,198 @@
-"""Turn a model's probabilities and bounds into a call for each row, and a reason for any doubt."""
+"""Turn a model's probabilities into a call for each row, and say which calls are in doubt.
+
+Each row gets the first of these statuses that applies.
+
+no result
+    A reading that is missing, or known only as a limit, could change the result.
+inconsistent
+    The pairwise comparisons contradict each other beyond chance.
+undecided
+    With a cut-off: the score is near it, or in the grey zone. Without one: the call is neither
+    clear in itself nor, by its interval, surely more likely right than wrong. So is any row with a
+    reading that may be a slip.
+decided
+    None of these.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from companion._shared.arrays import Codes, Floats
-from companion.bounds import RatioBounds
+from companion._shared.arrays import Codes, Floats, Mask
+from companion.audit.consistency import Contradictions
+from companion.audit.gaps import Leeway
+from companion.audit.scores import evidence, leading_class
+
+#: A score is near a cut-off if their density ratios are within this factor of each other.
+NEAR_FACTOR = 3
+#: A call this probable is decided whatever its interval. Classes that hardly overlap show that a
+#: ratio is large but not how large, which gives the clearest rows the widest intervals. In trials
+#: on small, weak assays, 0.8 let the share of decided rows with the Bayes label fall under 95%.
+CLEAR_CONFIDENCE = 0.9
+
+#: The zones of the score, from low to high. With one cut-off the middle one is empty.
+NEGATIVE, GREY, POSITIVE = range(3)
 
 
-def by_class(table: pd.DataFrame, name: str = "p") -> np.ndarray:
-    """Return the ``(n, K)`` probabilities, or with "low" or "high" the ends of their intervals."""
-    return table.filter(regex=rf"^{name}\d+$").to_numpy()
+@dataclass(frozen=True)
+class Assessed:
+    """What a model says of some rows, with any missing readings filled in.
+
+    Attributes
+    ----------
+    probabilities, low, high : (n, K)
+        The classes' probabilities, and their 95% intervals, which are NaN on an inconsistent row.
+    contradictions : Contradictions
+    leeway : Leeway
+    wild : (n,)
+        Whether a reading was absurdly far from the audited range, and was moved to its edge.
+    width, monotone : (n,)
+        The mean width of the ratios' brackets on the grid, and whether each label switches once.
+    """
+
+    probabilities: Floats
+    low: Floats
+    high: Floats
+    contradictions: Contradictions
+    leeway: Leeway
+    wild: Mask
+    width: Floats
+    monotone: Mask
 
 
-def contradictions(bounds: RatioBounds, best: Codes, classes: list, chi: Floats) -> pd.DataFrame:
-    """Say where, and how badly, the pairs disagree. `best` is each row's most probable class."""
-    each, inconsistent = np.arange(len(best)), ~bounds.consistent
-    # The least odds that each class's own comparison with the best one gives it.
-    rivals = bounds.lower[each, best] * chi / chi[best, None]
-    rivals[each, best] = 0
-    contested, loss = inconsistent & (rivals.max(axis=1) >= 1), bounds.sure_loss(chi)
-    factor, cycles = np.ones(len(best)), np.zeros((len(best), 3), dtype=int)
-    factor[inconsistent], cycles[inconsistent] = bounds[inconsistent].worst_triangle()
-    reason = np.full(len(best), "", dtype=object)
-    for i in np.flatnonzero(inconsistent):
-        among = "among {}, {} and {}".format(*(classes[j] for j in cycles[i]))
-        reason[i] = (
-            f"The comparisons {among if factor[i] > 1 else 'along a chain of classes'} disagree "
-            f"beyond chance, with a sure loss of {loss[i]:.3f}."
+@dataclass(frozen=True)
+class Calls:
+    """The decisions on some rows. All arrays are ``(n,)``, and no row has two statuses.
+
+    Attributes
+    ----------
+    assessed : Assessed
+    call
+        The class. In the grey zone it is the most probable one. On a row without a result it rests
+        on the filling, and must not be reported.
+    score, zone
+        The positive class's score if there is such a class, and its zone if it has a cut-off.
+    no_result, inconsistent, undecided
+        The statuses.
+    reason
+        Why a row is inconsistent or undecided, and "" for the others.
+    """
+
+    assessed: Assessed
+    call: Codes
+    score: Floats | None
+    zone: Codes | None
+    no_result: Mask
+    inconsistent: Mask
+    undecided: Mask
+    reason: np.ndarray
+
+    @property
+    def grey(self) -> Mask:
+        """The rows whose result is the grey zone."""
+        if self.zone is None:
+            return np.zeros(len(self.call), dtype=bool)
+        return (self.zone == GREY) & ~self.no_result
+
+    def of_call(self, by_class: Floats) -> Floats:
+        """Pick each row's call from an ``(n, K)`` array, such as the probabilities."""
+        return by_class[np.arange(len(self.call)), self.call]
+
+
+@dataclass(frozen=True)
+class _Decision:
+    call: Codes
+    zone: Codes | None
+    no_result: Mask
+    doubt: np.ndarray  # a sentence, or ""
+
+
+def decide(
+    assessed: Assessed, prevalence: Floats, positive: int | None, cutoffs: list[float]
+) -> Calls:
+    """Call each row its most probable class, unless cut-offs rule the class `positive` in or out.
+
+    The leeway must have been found for the same prevalence, and for the same class with a cut-off.
+    """
+    score = None
+    if positive is not None:
+        score = evidence(assessed.probabilities, positive, prevalence)
+    if positive is not None and score is not None and cutoffs:
+        decision = _by_cutoffs(assessed, positive, score, cutoffs)
+    else:
+        decision = _by_probability(assessed)
+
+    no_result = decision.no_result
+    inconsistent = assessed.contradictions.inconsistent & ~no_result
+    doubt = decision.doubt
+    doubt[assessed.wild] = "A reading lies absurdly far from the audited range, and may be a slip."
+    undecided = (doubt != "") & ~no_result & ~inconsistent
+    reason = np.select(
+        [inconsistent, undecided], [assessed.contradictions.reason, doubt], default=""
+    )
+    return Calls(
+        assessed, decision.call, score, decision.zone, no_result, inconsistent, undecided, reason
+    )
+
+
+def _by_probability(assessed: Assessed) -> _Decision:
+    call = leading_class(assessed.probabilities)
+    each = np.arange(len(call))
+    confidence = assessed.probabilities[each, call]
+    low = assessed.low[each, call]
+    high = assessed.high[each, call]
+
+    def is_sure(fall: Floats | float) -> Mask:
+        clear = _lower_odds(confidence, fall) >= CLEAR_CONFIDENCE
+        return clear | (_lower_odds(low, fall) > 0.5)
+
+    doubt = np.full(len(call), "", dtype=object)
+    doubt[~is_sure(assessed.leeway.fall)] = "A missing reading could make the call a close one."
+    for i in np.flatnonzero(~is_sure(0.0)):
+        doubt[i] = (
+            f"The call may well be wrong: its probability is {confidence[i]:.0%}, "
+            f"with an interval from {low[i]:.0%} to {high[i]:.0%}."
         )
-        if contested[i]:
-            rival = classes[rivals[i].argmax()]
-            reason[i] += f" Compared directly, {rival} beats {classes[best[i]]}."
-    found = {"inconsistent": inconsistent, "contested": contested, "factor": factor}
-    return pd.DataFrame({**found, "sure_loss": loss, "reason": pd.Series(reason, dtype=object)})
+    return _Decision(call, None, assessed.leeway.class_open, doubt)
 
 
-def evidence(p: np.ndarray, j: int, prevalence: np.ndarray) -> np.ndarray:
-    """The score of class `j`: the log10 of its likelihood ratio against the rest."""
-    odds = (p[:, j] + 1e-300) / (np.delete(p, j, axis=1).sum(axis=1) + 1e-300)
-    return np.log10(odds) - np.log10(prevalence[j] / (1 - prevalence[j]))
+def _lower_odds(probability: Floats, fall: Floats | float) -> Floats:
+    """The probability that is left when the log10 of its odds falls by so much."""
+    kept = probability * 10.0**-fall
+    return kept / np.maximum(kept + 1 - probability, np.finfo(float).tiny)
 
 
-def decide(table: pd.DataFrame, chi: np.ndarray, j: int | None, cutoffs: list) -> pd.DataFrame:
-    """Call each row its most probable class, unless cut-offs rule class `j` in or out."""
-    p, each = by_class(table), np.arange(len(table))
-    call, grey = p.argmax(axis=1), np.zeros(len(p), dtype=bool)
-    if j is not None:
-        table = table.assign(score=(score := evidence(p, j, chi)))
-        if cutoffs:
-            zone = (score > cutoffs[0]).astype(int) + (score > cutoffs[-1])
-            rival = np.where(np.arange(p.shape[1]) == j, -1, p).argmax(axis=1)
-            call, grey = np.choose(zone, [rival, call, j]), zone == 1
-            table["result"] = np.array(["negative", "grey zone", "positive"], dtype=object)[zone]
-    low, high = (by_class(table, end)[each, call] for end in ("low", "high"))
-    undecided = ~table["inconsistent"].to_numpy() & (grey | (low <= 0.5))
-    reason = table["reason"].to_numpy(copy=True)
-    for i in np.flatnonzero(undecided):
-        cause = "The score is in the grey zone" if grey[i] else "The call may well be wrong"
-        reason[i] = f"{cause}: its probability is from {low[i]:.0%} to {high[i]:.0%}."
-    table = table.assign(confidence=p[each, call], confidence_low=low, confidence_high=high)
-    return table.assign(call=call, undecided=undecided, reason=reason)
+def _by_cutoffs(
+    assessed: Assessed, positive: int, score: Floats, cutoffs: list[float]
+) -> _Decision:
+    leeway = assessed.leeway
+    lowest = score - leeway.fall
+    highest = score + leeway.rise
+    zone = _zone(score, cutoffs)
+    no_result = _zone(lowest, cutoffs) != _zone(highest, cutoffs)
+
+    call = leading_class(assessed.probabilities)
+    call[zone == POSITIVE] = positive
+    negative = zone == NEGATIVE
+    call[negative] = leading_class(assessed.probabilities[negative], without=positive)
+
+    # A later reason replaces an earlier one.
+    doubt = np.full(len(call), "", dtype=object)
+    doubt[negative & leeway.class_open] = (
+        "The result is negative, but a missing reading could change which other class it is."
+    )
+    doubt[_is_near(lowest, cutoffs) | _is_near(highest, cutoffs)] = (
+        "A missing reading could bring the score near the cut-off."
+    )
+    doubt[_is_near(score, cutoffs)] = "The score is near the cut-off."
+    doubt[zone == GREY] = "The score is in the grey zone."
+    return _Decision(call, zone, no_result, doubt)
+
+
+def _zone(score: Floats, cutoffs: list[float]) -> Codes:
+    return np.select([score > cutoffs[-1], score > cutoffs[0]], [POSITIVE, GREY], NEGATIVE)
+
+
+def _is_near(score: Floats, cutoffs: list[float]) -> Mask:
+    margin = np.log10(NEAR_FACTOR)
+    return (cutoffs[0] - margin < score) & (score < cutoffs[-1] + margin)

@@ -1,32 +1,46 @@
 """Fit the model so that no row, and no group, is judged by a model that saw it."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from companion.audit.calls import contradictions
+from companion._shared.arrays import Codes, Floats, Mask
+from companion.audit.calls import Assessed
+from companion.audit.consistency import contradictions
+from companion.audit.gaps import Leeway, OpenRows, Question, find_leeway
+from companion.audit.models import Model
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.words import quote
+from companion.audit.records import Estimate
+from companion.audit.rowwise import concatenate, take
 from companion.audit.transforms import Transform, fit_transforms
 from companion.estimator import SwitchingClassifier
 from companion.estimator._folds import deal_folds
 from companion.prevalence._groups import encode_groups
 
 FOLDS = 5
-
-
-def pick(values: Any, rows: Any) -> Any:
-    """Some rows of a column that a file need not have, such as its groups."""
-    return None if values is None else values[rows]
+BLOCK_ENTRIES = 1_000_000  # rows times classes squared, which bounds the memory of the ratios
+#: Further than any score can move: the leeway of a row that has no reading at all.
+UNBOUNDED = 1_000.0
 
 
 @dataclass
 class Fitted:
-    """A classifier and its transforms. It sorts the classes as text; the answers keep our order."""
+    """A classifier, and the transforms that prepare its columns.
+
+    Attributes
+    ----------
+    classes
+        The classes' names, whose order every argument and result follows.
+    inputs, transforms
+        The name and the transform of each column.
+    model
+        The classifier itself, which sorts the classes as text.
+    """
 
     classes: list[str]
     inputs: list[str]
@@ -34,70 +48,169 @@ class Fitted:
     model: SwitchingClassifier
 
     @classmethod
-    def fit(cls, data: Dataset, train: Any, reshape: bool = True, **arguments: Any) -> Self:
-        """Fit to the rows `train`, with the `arguments` of `SwitchingClassifier`."""
-        X, y = data.X[train], data.y[train]
-        inputs = [name for feature in data.features for name in feature.inputs]
-        model = SwitchingClassifier(**arguments)
-        self = cls(data.classes, inputs, fit_transforms(X, y, reshape), model)
-        groups, weights = pick(data.groups, train), pick(data.weights, train)
+    def fit(cls, data: Dataset, train: Codes, model: Model) -> Self:
+        """Fit the transforms and the classifier to the rows `train`."""
+        X = data.X[train]
+        y = data.y[train]
+        classifier = SwitchingClassifier(
+            model.estimator,
+            n_jobs=model.jobs,
+            random_state=model.seed,
+            resamples=model.resamples(len(data.classes)),
+        )
+        fitted = cls(
+            data.classes, input_names(data), fit_transforms(X, y, model.reshape), classifier
+        )
         try:
-            model.fit(self.prepare(X), np.array(data.classes)[y], groups, sample_weight=weights)
+            classifier.fit(
+                fitted._named(fitted.prepare(X)),
+                np.array(data.classes)[y],
+                take(data.groups, train),
+                sample_weight=take(data.weights, train),
+            )
         except (ValueError, TypeError) as error:
             raise ValueError(f"--model could not be fitted to {data.name}: {error}") from error
-        return self
+        return fitted
 
-    @property
-    def _order(self) -> np.ndarray:
-        return np.argsort(self.classes).argsort()
+    def prepare(self, X: Floats) -> Floats:
+        """What the classifier sees of ``(n, d)`` readings."""
+        columns = [transform(x) for transform, x in zip(self.transforms, X.T, strict=True)]
+        return np.array(columns).T
 
-    def prepare(self, X: np.ndarray) -> pd.DataFrame:
-        """What the classifier sees of `X`."""
-        columns = np.array([step(x) for step, x in zip(self.transforms, X.T, strict=True)])
-        return pd.DataFrame(columns.T, columns=self.inputs, copy=False)
+    def probabilities(self, X: Floats, prevalence: Floats) -> Floats:
+        """The ``(n, K)`` probabilities, with any missing readings filled in."""
+        return self._predict(self.prepare(X), prevalence)
 
-    def probabilities(self, X: np.ndarray, prevalence: np.ndarray) -> np.ndarray:
-        """Return the ``(n, K)`` probabilities alone."""
-        shares = prevalence[self._order.argsort()]
-        return self.model.predict_proba(self.prepare(X), shares)[:, self._order]
+    def assess(self, data: Dataset, rows: Codes, question: Question) -> Assessed:
+        """The probabilities of some rows, and everything that may put them in doubt."""
+        size = max(1, BLOCK_ENTRIES // len(self.classes) ** 2)
+        blocks = [rows[start : start + size] for start in range(0, len(rows), size)]
+        return concatenate([self._assess_block(data, block, question) for block in blocks])
 
-    def assess(self, X: np.ndarray, prevalence: np.ndarray) -> pd.DataFrame:
-        """Probabilities, intervals and contradictions, in blocks that keep the bounds small."""
-        size, order, parts = max(1, 1_000_000 // len(self.classes) ** 2), self._order, []
-        for start in range(0, len(X), size):
-            block = self.prepare(X[start : start + size])
-            found = self.model.assess(block, prevalence[order.argsort()], confidence=0.95)
-            bounds, p = found.bounds.restrict(order.tolist()), found.probabilities[:, order]
-            part = contradictions(bounds, p.argmax(axis=1), self.classes, prevalence)
-            ends = {"p": p, "low": found.low[:, order], "high": found.high[:, order]}
-            part = part.join([pd.DataFrame(v).add_prefix(name) for name, v in ends.items()])
-            parts.append(part.assign(width=found.grid_bounds.width, monotone=bounds.monotone))
-        return pd.concat(parts, ignore_index=True)
-
-    def estimate(self, new: Dataset, rows: Any) -> dict[str, Any]:
-        """The prevalence among some rows of `new`, as summary.json holds it."""
-        X, groups, weights = new.X[rows], pick(new.groups, rows), pick(new.weights, rows)
+    def estimate(self, new: Dataset, rows: Codes) -> Estimate:
+        """The prevalence behind some rows of a new file."""
+        weights = take(new.weights, rows)
+        if len(rows) == 0 or (weights is not None and not weights.any()):
+            return {
+                "prevalence_estimate": None,
+                "prevalence_interval": None,
+                "mixture_p_value": None,
+                "checkable": False,
+                "rows_estimated": 0,
+                "warnings": [],
+            }
+        frame = self._named(self.prepare(new.X[rows]))
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # They are returned.
-            found = self.model.estimate_prevalence(self.prepare(X), groups, weights)
+            found = self.model.estimate_prevalence(frame, take(new.groups, rows), weights)
+        p_value = float(found.mixture_p_value)
         return {
-            "prevalence_estimate": found.estimate[self._order].tolist(),
-            "prevalence_interval": found.interval[self._order].tolist(),
-            "mixture_p_value": p if np.isfinite(p := float(found.mixture_p_value)) else None,
+            "prevalence_estimate": found.estimate[self._from_model].tolist(),
+            "prevalence_interval": found.interval[self._from_model].tolist(),
+            "mixture_p_value": p_value if np.isfinite(p_value) else None,
             "checkable": bool(found.checkable),
+            "rows_estimated": len(rows),
             "warnings": list(found.warnings),
         }
 
+    @property
+    def _to_model(self) -> Codes:
+        """Indexing by this puts our classes in the classifier's order."""
+        return np.argsort(self.classes)
 
-def cross_fit(data: Dataset, prevalence: np.ndarray, **arguments: Any) -> pd.DataFrame:
-    """Assess every row by the model that held its fold out."""
-    groups, seed = encode_groups(data.groups, len(data.y)), arguments["random_state"]
-    folds, parts = deal_folds(data.y, groups, FOLDS, np.random.default_rng(seed)), []
+    @property
+    def _from_model(self) -> Codes:
+        return self._to_model.argsort()
+
+    def _named(self, prepared: Floats) -> pd.DataFrame:
+        return pd.DataFrame(prepared, columns=self.inputs, copy=False)
+
+    def _predict(self, prepared: Floats, prevalence: Floats) -> Floats:
+        found = self.model.predict_proba(self._named(prepared), prevalence[self._to_model])
+        return found[:, self._from_model]
+
+    def _assess_block(self, data: Dataset, rows: Codes, question: Question) -> Assessed:
+        prevalence = question.prevalence
+        order = self._from_model
+        prepared = self.prepare(data.X[rows])
+        found = self.model.assess(
+            self._named(prepared), prevalence[self._to_model], confidence=0.95
+        )
+        probabilities = found.probabilities[:, order]
+        bounds = found.bounds.restrict(order.tolist())
+        return Assessed(
+            probabilities,
+            found.low[:, order],
+            found.high[:, order],
+            contradictions(bounds, probabilities.argmax(axis=1), self.classes, prevalence),
+            self._leeway(data, rows, prepared, probabilities, question),
+            _has_wild_reading(data, rows),
+            found.grid_bounds.width,
+            bounds.monotone,
+        )
+
+    def _leeway(
+        self,
+        data: Dataset,
+        rows: Codes,
+        prepared: Floats,
+        probabilities: Floats,
+        question: Question,
+    ) -> Leeway:
+        low, high = data.intervals(rows)
+        leeway = find_leeway(
+            lambda trials: self._predict(trials, question.prevalence),
+            OpenRows(prepared, self.prepare(low), self.prepare(high)),
+            probabilities,
+            question,
+        )
+        # Even a model that ignores its readings must not call a sample that was never measured.
+        unmeasured = np.isnan(data.X[rows]).all(axis=1)
+        leeway.fall[unmeasured] = UNBOUNDED
+        leeway.rise[unmeasured] = UNBOUNDED
+        leeway.class_open[unmeasured] = True
+        return leeway
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Each row as the model of the other folds assessed it, and the number of its own fold."""
+
+    assessed: Assessed
+    folds: Codes
+
+
+def input_names(data: Dataset) -> list[str]:
+    """The name of each column of ``data.X``."""
+    return [name for feature in data.features for name in feature.inputs]
+
+
+def cross_fit(data: Dataset, model: Model, question: Question) -> HeldOut:
+    """Deal the rows into folds, and assess each fold by a model fitted to the others."""
+    if model.linear:
+        question = replace(question, sweep_steps=2)
+    groups = encode_groups(data.groups, len(data.y))
+    folds = deal_folds(data.y, groups, FOLDS, np.random.default_rng(model.seed))
+    parts = []
+    tested = []
     for fold in tqdm(np.unique(folds), "Fitting", unit="fold", disable=None, leave=False, delay=2):
-        test = folds == fold
-        left = np.bincount(data.y[~test], pick(data.weights, ~test), len(data.classes))
-        if not left.all():
-            name = quote(data.classes[left.argmin()])
-            raise ValueError(f"the groups or weights put all of {name} in one fold. Vary --seed.")
-        table = Fitted.fit(data, ~test, **arguments).assess(data.X[test], prevalence)
-        parts.append(table.set_index(np.flatnonzero(test)))
-    return pd.concat(parts).sort_index().assign(fold=folds + 1)
+        train = np.flatnonzero(folds != fold)
+        test = np.flatnonzero(folds == fold)
+        _check_every_class(data, train)
+        parts.append(Fitted.fit(data, train, model).assess(data, test, question))
+        tested.append(test)
+    file_order = np.concatenate(tested).argsort()
+    return HeldOut(take(concatenate(parts), file_order), folds + 1)
+
+
+def _has_wild_reading(data: Dataset, rows: Codes) -> Mask:
+    wild = np.zeros(len(rows), dtype=bool)
+    for j, written in data.tamed.items():
+        wild |= np.abs(written[rows] - data.X[rows, j]) > 0  # An emptied code gives NaN.
+    return wild
+
+
+def _check_every_class(data: Dataset, train: Codes) -> None:
+    weight_left = np.bincount(data.y[train], take(data.weights, train), len(data.classes))
+    if not weight_left.all():
+        name = quote(data.classes[weight_left.argmin()])
+        raise ValueError(f"the groups or weights put all of {name} in one fold. Vary --seed.")

@@ -1,137 +1,182 @@
-"""One class against the rest: the ROC curve, cut-offs, and the best single measurement."""
+"""Set a cut-off for a specificity or a sensitivity, and say what it will do on new rows.
+
+A cut-off at the k-th lowest of n negative scores clears k / n of those rows, but k / (n + 1) of
+new ones, since a new score is equally likely to take any of n + 1 ranks. So we take the least k at
+which k / (n + 1) reaches the target. A sensitivity is the same problem with the scores negated.
+
+There are two sets of scores. The held-out ones come from the folds' models. The final ones come
+from the model that will be used, which has seen these rows and is flattered by them. They are
+believed only where they are the worse, and they show which rows tie.
+"""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
-from scipy.stats import rankdata
-from sklearn.metrics import roc_curve
 
 from companion._shared.arrays import Floats
-from companion.audit.rates import Rate, Sample, as_rate, predictive
-from companion.audit.reading.dataset import Dataset
-from companion.metrics import wilson_interval
+from companion.audit.detection import Detection
+from companion.audit.rates import Sample, exact_rate, four_rates
+from companion.audit.records import Cutoff, Rate, RateName, Targets, as_rate
+
+#: Scores this close, relative to their size, differ only by rounding.
+TIE = 1e-9
+#: How far beyond the last score a cut-off goes if no score follows, relative to its size.
+CLEARANCE = 1e-6
 
 
-@dataclass
-class Detection:
-    """The search for class `j`, with the rates that its cut-offs are to reach."""
+@dataclass(frozen=True)
+class _Side:
+    """One target's view of the rows: `below` should lie under the cut-off, and `above` over it."""
 
     sample: Sample
-    j: int
-    prevalence: np.ndarray
-    specificity: float | None = None
-    sensitivity: float | None = None
-
-    def __post_init__(self) -> None:
-        weights, self.ill = self.sample.weights(self.prevalence), self.sample.y == self.j
-        self.cases, self.others = weights * self.ill, weights * ~self.ill
-        self.chosen: list[dict[str, Any]] = []  # the model's cut-offs, once they are set
-
-    def roc(self, score: np.ndarray) -> dict[str, Any]:
-        """The area under the curve, by DeLong's variance, and up to 200 of the curve's points."""
-        weights = (self.cases + self.others) * self.sample.survey
-        fp, tp, cuts = roc_curve(self.ill, score, sample_weight=weights, drop_intermediate=False)
-        step, area = np.searchsorted(-cuts[:-1], -score), min(float(np.trapezoid(tp, fp)), 1)
-        variance, sizes = 0.0, []
-        for rates, rows in [(fp, self.cases), (tp, self.others)]:
-            placement = (rates[step] + rates[step - 1]) / 2
-            sizes.append(self.sample.size(placement, rows))
-            spread = np.cov(placement, aweights=rows * self.sample.survey, ddof=0)
-            variance += float(spread) / sizes[-1]
-        # Near an area of 1 the variance rests on a few rows, and is too often too small.
-        size = min(area * (1 - area) / variance if variance > 1e-15 else np.inf, 2 * min(sizes))
-        kept = np.unique(np.searchsorted(fp + tp, np.linspace(0, 2 - 1e-9, 200)))
-        return {
-            "auc": as_rate(area, *wilson_interval(area * size, size)),
-            "roc": np.c_[fp, tp][kept].round(4).tolist(),
-        }
-
-    def cutoffs(self, *scores: np.ndarray) -> list[dict[str, Any]]:
-        """No cut-off, one, or the two ends of a grey zone, rising, each with its rates.
-
-        The first scores are held out. A second set, the final model's for its own training rows,
-        flatters it, and so is believed only where it is the worse.
-        """
-        up, found = np.array(scores), []
-        if self.sensitivity:
-            cut = self._cut(-up, self.cases, self.sensitivity)
-            found.append((-cut, *self._rates(-up, cut, self.cases, self.others)))
-        if self.specificity:
-            cut = self._cut(up, self.others, self.specificity)
-            found.append((cut, *self._rates(up, cut, self.others, self.cases)[::-1]))
-        if len(found) == 2 and found[0][0] >= found[1][0]:  # One cut-off meets both demands.
-            cut = (found[0][0] + found[1][0]) / 2
-            sensitivity = self._rates(-up, -cut, self.cases, self.others)[0]
-            found = [(cut, sensitivity, self._rates(up, cut, self.others, self.cases)[0])]
-        share = self.prevalence[self.j]
-        return [{"score": cut, **predictive(share, *rates)} for cut, *rates in found]
-
-    def _quantile(self, score: np.ndarray, rows: np.ndarray, share: float) -> float:
-        used, share = (weights := rows * self.sample.survey) > 0, np.clip(share - 1e-12, 0, 1)
-        return float(np.quantile(score[used], share, weights=weights[used], method="inverted_cdf"))
-
-    def _discount(self, score: np.ndarray, rows: np.ndarray) -> float:
-        """On average k / (n + 1) of new rows lie below the k-th of n scores, and not k / n."""
-        return 1 / (1 + 1 / self.sample.size(score > self._quantile(score, rows, 0.5), rows))
-
-    def _cut(self, scores: np.ndarray, rows: np.ndarray, target: float) -> float:
-        share = target / self._discount(scores[0], rows)
-        last = max(self._quantile(score, rows, share) for score in scores)
-        above = scores[0][scores[0] > last + 1e-9 * abs(last)]
-        return float(last + above.min()) / 2 if len(above) else last + 1e-6 * abs(last) + 1e-300
-
-    def _rates(self, scores: Floats, cut: float, below: Floats, above: Floats) -> tuple[Rate, Rate]:
-        """The rate that the cut-off was chosen for, and the other one.
-
-        Clopper and Pearson's interval holds for a cut-off placed by rank. The other rate's is
-        widened by how far that rate moves across the first one's interval.
-        """
-        found = []
-        for hits, rows in [(scores <= cut, below), (scores > cut, above)]:
-            share, n = min((self.sample.share(h, rows), self.sample.size(h, rows)) for h in hits)
-            low = betaincinv(share * n, n - share * n + 1, 0.025) if share > 0 else 0
-            high = betaincinv(share * n + 1, n - share * n, 0.975) if share < 1 else 1
-            found.append((share, low, high))
-        (share, low, high), (other, *ends) = found
-        edges = [self._quantile(scores[0], below, end) for end in (high, low)]
-        moved = [self.sample.share(scores[0] > edge, above) for edge in edges]
-        down, up = np.hypot(np.subtract(ends, other), np.subtract(moved, other))
-        chosen = as_rate(max(share * self._discount(scores[0], below), low), low, high)
-        return chosen, as_rate(other, max(other - down, 0), min(other + up, 1))
-
-    def best_single(self, data: Dataset, ranks: np.ndarray, folds: np.ndarray) -> dict[str, Any]:
-        """The column that does best alone. Each fold is scored by the other folds' choice."""
-        score = np.empty(len(ranks))
-        for fold in np.unique(folds):
-            column, sign = self._best_column(ranks, folds != fold)
-            score[folds == fold] = sign * ranks[folds == fold, column]
-        column, sign = self._best_column(ranks, folds == folds)
-        x = np.nan_to_num(data.X[:, column], nan=np.nanmedian(data.X[:, column]))
-        return {
-            "column": [name for feature in data.features for name in feature.inputs][column],
-            "direction": "above" if sign > 0 else "below",
-            "values": [sign * cut["score"] for cut in self.cutoffs(sign * x)],
-            "cutoffs": self.cutoffs(score),
-            **self.roc(score),
-        }
-
-    def _best_column(self, ranks: np.ndarray, train: np.ndarray) -> tuple[int, int]:
-        """The column, and its sign, with the largest sum of AUC and the rates at the cut-offs."""
-        cases, others = (ranks[train & rows] for rows in (self.ill, ~self.ill))
-        merit = np.outer([1, -1], cases.mean(axis=0) - others.mean(axis=0))
-        aims = [(self.specificity, cases, others), (self.sensitivity, -others, -cases)]
-        for target, above, below in aims:
-            if target:
-                merit += [(s * above > np.quantile(s * below, target, 0)).mean(0) for s in (1, -1)]
-        i, column = np.unravel_index(merit.argmax(), merit.shape)
-        return int(column), 1 - 2 * int(i)
+    held_out: Floats
+    final: Floats
+    below: Floats
+    above: Floats
 
 
-def centred_ranks(X: np.ndarray) -> np.ndarray:
-    """Each column's ranks, from -0.5 to 0.5, with a missing value in the middle."""
-    ranks = np.zeros(X.shape, np.float32)
-    for i, known in enumerate(~np.isnan(X.T)):
-        ranks[known, i] = (rankdata(X[known, i]) - 0.5) / max(known.sum(), 1) - 0.5
-    return ranks
+def choose_cutoffs(
+    detection: Detection, targets: Targets, held_out: Floats, final: Floats | None = None
+) -> list[Cutoff]:
+    """Return no cut-off, one, or the two ends of a grey zone in rising order.
+
+    Parameters
+    ----------
+    detection : Detection
+        The labelled rows, and the class to detect.
+    targets : Targets
+        The specificity and the sensitivity to reach. Either may be None.
+    held_out, final : (n,) floats
+        The two sets of scores. A score that was not fitted, such as a measurement, has only one.
+
+    Examples
+    --------
+    With 19 negative rows, a specificity of 90% takes the lowest 18.
+
+    >>> import numpy as np
+    >>> from companion.audit.cutoffs import choose_cutoffs
+    >>> from companion.audit.detection import Detection
+    >>> from companion.audit.rates import Sample
+    >>> sample = Sample(np.repeat([0, 1], 19), None)
+    >>> detection = Detection(sample, 1, np.array([0.5, 0.5]))
+    >>> targets = {"specificity": 0.9, "sensitivity": None}
+    >>> choose_cutoffs(detection, targets, np.arange(1.0, 39.0))[0]["score"]
+    18.5
+    """
+    final = held_out if final is None else final
+    upward = _Side(detection.sample, held_out, final, detection.others, detection.cases)
+    downward = _Side(detection.sample, -held_out, -final, detection.cases, detection.others)
+
+    cutoffs = []
+    if targets["sensitivity"]:
+        cut, reachable = _place(downward, targets["sensitivity"])
+        sensitivity = _chosen_rate(downward, cut)
+        specificity = _other_rate(downward, cut)
+        unreachable: list[RateName] = [] if reachable else ["sensitivity"]
+        cutoffs.append(_describe(detection, -cut, sensitivity, specificity, unreachable))
+    if targets["specificity"]:
+        cut, reachable = _place(upward, targets["specificity"])
+        sensitivity = _other_rate(upward, cut)
+        specificity = _chosen_rate(upward, cut)
+        unreachable = [] if reachable else ["specificity"]
+        cutoffs.append(_describe(detection, cut, sensitivity, specificity, unreachable))
+    if len(cutoffs) < 2 or cutoffs[0]["score"] < cutoffs[1]["score"]:
+        return cutoffs
+
+    # Any score between the two meets both targets, so no grey zone is needed.
+    cut = _clear_of_ties(final, (cutoffs[0]["score"] + cutoffs[1]["score"]) / 2)
+    sensitivity = _chosen_rate(downward, -cut)
+    specificity = _chosen_rate(upward, cut)
+    unreachable = cutoffs[0]["unreachable"] + cutoffs[1]["unreachable"]
+    return [_describe(detection, cut, sensitivity, specificity, unreachable)]
+
+
+def _describe(
+    detection: Detection,
+    cut: float,
+    sensitivity: Rate,
+    specificity: Rate,
+    unreachable: list[RateName],
+) -> Cutoff:
+    rates = four_rates(detection.prevalence[detection.positive], sensitivity, specificity)
+    return {"score": cut, **rates, "unreachable": unreachable}
+
+
+def _place(side: _Side, target: float) -> tuple[float, bool]:
+    """Return the cut-off, and whether the target is met without putting every row below it.
+
+    If it is not, the cut-off is the nearest one that tells any rows apart.
+    """
+    share = target / _discount(side)
+    last = max(_quantile(side, side.held_out, share), _quantile(side, side.final, share))
+    cut = _clear_of_ties(side.final, _halfway_to_next(side.held_out, last))
+    if (side.final > cut).any():
+        return cut, True
+    return -_halfway_to_next(-side.final, -side.final.max()), False
+
+
+def _quantile(side: _Side, score: Floats, share: float) -> float:
+    """The lowest score with this share of the rows `below` at or under it."""
+    weights = side.below * side.sample.survey
+    used = weights > 0
+    share = min(share - TIE, 1)  # Rounding must not turn exactly k rows into k + 1.
+    return float(np.quantile(score[used], share, weights=weights[used], method="inverted_cdf"))
+
+
+def _discount(side: _Side) -> float:
+    """The factor n / (n + 1), where n is the effective number of the rows `below`."""
+    upper_half = side.held_out > _quantile(side, side.held_out, 0.5)
+    size = side.sample.size(upper_half, side.below)
+    return size / (size + 1)
+
+
+def _halfway_to_next(score: Floats, last: float) -> float:
+    """The point halfway from `last` to the next higher score, or just past it if there is none."""
+    higher = score[score > last + TIE * abs(last)]
+    if len(higher) == 0:
+        return float(last + max(CLEARANCE * abs(last), np.finfo(float).tiny))
+    return float(last + higher.min()) / 2
+
+
+def _clear_of_ties(final: Floats, cut: float) -> float:
+    """Raise a cut-off that lies just over a tie, such as one titre, to midway to the next score.
+
+    The folds' models score equal rows a little differently, and a cut-off among those scores would
+    give equal rows different results.
+    """
+    passed = final[final <= cut + TIE * abs(cut)]
+    if len(passed) == 0:
+        return cut
+    level = passed.max()
+    tied = np.isclose(passed, level, rtol=TIE, atol=0).sum() > 1
+    return max(cut, _halfway_to_next(final, level)) if tied else cut
+
+
+def _counted(side: _Side, hits: np.ndarray, rows: Floats) -> Rate:
+    return exact_rate(side.sample.share(hits, rows), side.sample.size(hits, rows))
+
+
+def _chosen_rate(side: _Side, cut: float) -> Rate:
+    """The rate that the cut-off was chosen for, as new rows will show it: k / (n + 1).
+
+    For a cut-off placed by rank the true rate has a beta distribution, and Clopper and Pearson's
+    interval holds it at least 95% of the time.
+    """
+    rates = [_counted(side, score <= cut, side.below) for score in (side.held_out, side.final)]
+    worse = min(rates, key=lambda rate: rate["value"])
+    expected = max(worse["value"] * _discount(side), worse["low"])
+    return as_rate(expected, worse["low"], worse["high"])
+
+
+def _other_rate(side: _Side, cut: float) -> Rate:
+    """The rate on the rows `above`, which had no say in the cut-off.
+
+    For a fixed score, Clopper and Pearson's interval would hold at least 95% of the time. The final
+    model's score is not quite that of the folds' models, so the interval spans both of theirs.
+    """
+    rates = [_counted(side, score > cut, side.above) for score in (side.held_out, side.final)]
+    return as_rate(
+        min(rate["value"] for rate in rates),
+        min(rate["low"] for rate in rates),
+        max(rate["high"] for rate in rates),
+    )

@@ -1,40 +1,122 @@
-"""The base classifiers that ``--model`` can name."""
+"""The base classifiers that ``--model`` can name, and how the audit treats each."""
 
 import os
 import pkgutil
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from companion.audit.reading.words import quote
+#: The refits that measure the sampling error. Half as many are made where they are slow.
+RESAMPLES = 20
+SLOW_RESAMPLES = 10
+MANY_CLASSES = 6  # Each pair of classes has its own models, which makes fifteen pairs.
+
+# scikit-learn is imported where it is used, so that `companion --help` starts at once.
+
+
+def _standardised(classifier: Any) -> Any:
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    return make_pipeline(StandardScaler(), classifier)
+
+
+def _logistic(seed: int) -> Any:
+    from sklearn.linear_model import LogisticRegression
+
+    return _standardised(LogisticRegression(max_iter=1000))
+
+
+def _forest(seed: int) -> Any:
+    from sklearn.ensemble import RandomForestClassifier
+
+    return RandomForestClassifier(min_samples_leaf=2, random_state=seed)
+
+
+def _boosting(seed: int) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    return HistGradientBoostingClassifier(min_samples_leaf=5)
+
+
+def _svm(seed: int) -> Any:
+    from sklearn.svm import SVC
+
+    return _standardised(SVC())
+
+
+class BuiltIn(NamedTuple):
+    """A model that has a name. `make` takes a seed."""
+
+    description: str
+    make: Callable[[int], Any]
+    linear: bool = False
+
 
 MODELS = {
-    "logistic": "logistic regression",
-    "forest": "random forest",
-    "boosting": "gradient boosting",
-    "svm": "support vector machine",
+    "logistic": BuiltIn("logistic regression", _logistic, linear=True),
+    "forest": BuiltIn("random forest", _forest),
+    "boosting": BuiltIn("gradient boosting", _boosting),
+    "svm": BuiltIn("support vector machine", _svm),
 }
 
 
-def make_model(model: Any, seed: int) -> tuple[Any, str]:
-    """Return an unfitted classifier and its description, from a name, a path or an estimator."""
-    from sklearn import ensemble, linear_model, pipeline, preprocessing, svm
+class Model(NamedTuple):
+    """An unfitted classifier, and how it is to be fitted.
 
+    Attributes
+    ----------
+    estimator
+        A scikit-learn classifier.
+    description
+        Its name in the report.
+    reshape
+        Whether columns may be put on a log scale and fenced. A user's own model gets them as they
+        are.
+    linear
+        Whether it is known to be linear, and so quick to fit.
+    seed, jobs
+        The seed of the folds and the resamples, and the number of cores.
+    """
+
+    estimator: Any
+    description: str
+    reshape: bool
+    linear: bool
+    seed: int
+    jobs: int
+
+    def resamples(self, n_classes: int) -> int:
+        """How many refits measure the sampling error."""
+        return RESAMPLES if self.linear and n_classes < MANY_CLASSES else SLOW_RESAMPLES
+
+
+def make_model(model: Any, seed: int, jobs: int = 1) -> Model:
+    """Take one of the names in `MODELS`, a path ``MODULE:NAME``, or a scikit-learn classifier.
+
+    Examples
+    --------
+    >>> from companion.audit.models import make_model
+    >>> make_model("forest", seed=0).description
+    'random forest'
+    """
+    from companion.audit.reading.words import quote
     from companion.estimator._options import is_classifier
 
-    if isinstance(model, str) and (name := model.strip().lower()) in MODELS:
-        scale, logistic = preprocessing.StandardScaler(), linear_model.LogisticRegression
-        return {
-            "logistic": pipeline.make_pipeline(scale, logistic(max_iter=1000)),
-            "forest": ensemble.RandomForestClassifier(min_samples_leaf=2, random_state=seed),
-            "boosting": ensemble.HistGradientBoostingClassifier(min_samples_leaf=5),
-            "svm": pipeline.make_pipeline(scale, svm.SVC()),
-        }[name], MODELS[name]
-    if not is_classifier(found := _imported(model) if isinstance(model, str) else model):
+    built_in = MODELS.get(model.strip().lower()) if isinstance(model, str) else None
+    if built_in:
+        return Model(built_in.make(seed), built_in.description, True, built_in.linear, seed, jobs)
+    estimator = _imported(model) if isinstance(model, str) else model
+    if not is_classifier(estimator):
         raise ValueError(f"--model {quote(model)} is not a scikit-learn classifier.")
-    return found, " ".join(str(model).split())
+    description = " ".join(str(model).split())
+    return Model(estimator, description, reshape=False, linear=False, seed=seed, jobs=jobs)
 
 
 def _imported(path: str) -> Any:
+    """Import a classifier, or a class or function that makes one."""
+    from companion.audit.reading.words import quote
+
     if ":" not in path:
         raise ValueError(f"--model {quote(path)} is none of {', '.join(MODELS)} or MODULE:NAME.")
     # The working folder is searched last, so that it cannot shadow an installed package.
@@ -42,7 +124,7 @@ def _imported(path: str) -> Any:
         sys.path.append(os.getcwd())
     try:
         found = pkgutil.resolve_name(path.replace(".py:", ":"))
-        makes = isinstance(found, type) or (callable(found) and not hasattr(found, "fit"))
-        return found() if makes else found
+        is_maker = isinstance(found, type) or (callable(found) and not hasattr(found, "fit"))
+        return found() if is_maker else found
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise ValueError(f"--model {quote(path)} could not be loaded: {error}") from error

@@ -1,37 +1,27 @@
 """From a file to its report: an audit, or the use of a saved rule."""
 
-import hashlib
 import os
-import shlex
-import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import fields
-from datetime import datetime
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from companion._shared import __version__
-from companion._shared.environment import versions
-from companion._shared.files import atomic_path
-from companion.audit import checks, figures, output, report, storage, verdict
-from companion.audit.calls import by_class, decide, evidence
-from companion.audit.crossfit import Fitted, cross_fit
-from companion.audit.cutoffs import Detection
-from companion.audit.models import MODELS, make_model
-from companion.audit.prevalence import Prevalence, find_class, parse_prevalence, parse_share
-from companion.audit.rates import Sample
-from companion.audit.reading import dataset, schema
+from companion.audit import checks, figures, output, provenance, report, rows, storage, verdict
+from companion.audit.calls import Calls
+from companion.audit.crossfit import input_names
+from companion.audit.models import Model, make_model
+from companion.audit.prevalence import Prevalence
+from companion.audit.reading import dataset
+from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.options import Options
-from companion.audit.rule import LockedRule, load_rule
-from companion.audit.summary import FORMAT_VERSION, row_table, summarize
+from companion.audit.records import AuditSummary, NewFile, PlateSummary, RuleFile
+from companion.audit.request import Request, reading_options
+from companion.audit.rule import LockedRule
+from companion.audit.study import Study, run_study
+from companion.audit.summary import Goal
 from companion.audit.transforms import fit_transforms
 
 File = str | os.PathLike[str]
-RESAMPLES = 20, 10  # for logistic regression on up to five classes, and for anything slower
-_REMEMBERED = "file classes rows sensitivity per_class prevalence_given operating_point"
 
 
 def audit_file(
@@ -57,154 +47,240 @@ def audit_file(
     sensitivity: float | str | None = None,
     save: File | None = None,
     **reading: Any,
-) -> dict[str, Any]:
-    """Audit a classifier on a table, write the results to `out`, and return summary.json's content.
+) -> AuditSummary:
+    """Audit a classifier on a table, and write the results to a folder.
 
-    The keywords are the options of ``companion audit``, with `merge`, `drop_label`, `where`,
-    `weights`, `by` and `keep` among them. One that takes several values takes a list. `model` may
-    also be a scikit-learn classifier, and `prevalence` a mapping such as ``{"positive": 0.02}``.
-    A file or an option that cannot be used raises `ValueError`, and leaves earlier output alone.
+    This is ``companion audit``. An option that takes several values takes a list, or one value.
+
+    Parameters
+    ----------
+    file : path
+        A CSV, TSV or xlsx table, with a row for each sample.
+    label : str
+        The column with the true class.
+    out : path
+        The folder for report.html, rows.csv, summary.json and the figures.
+    apply : path, optional
+        A table of new samples, to classify and to estimate the prevalence of.
+    prevalence : str, mapping or sequence, optional
+        The population of the calls, such as ``"ill=2%"`` or ``{"ill": 0.02}``. By default it is
+        the file's.
+    group : str, optional
+        A column whose rows are held out together, such as the donor.
+    model : str or classifier
+        "logistic", "forest", "boosting", "svm", ``MODULE:NAME``, or a scikit-learn classifier.
+    columns, ignore : str or list, optional
+        The only columns to use, and columns to leave out. ``*`` stands for any text.
+    missing : str or list, optional
+        Texts that mark a reading that was lost or not made.
+    decimal, encoding, sheet, apply_sheet : str, optional
+        "point" or "comma", the text encoding, and the worksheets of `file` and `apply`.
+    seed, jobs : int
+        The seed of the folds, and the cores to use; -1 for all.
+    positive : str, optional
+        The class to detect.
+    specificity, sensitivity : float or str, optional
+        The rate that its cut-off is to reach, such as 0.99 or "99%". Both give a grey zone.
+    save : path, optional
+        A file to store the fitted rule in, for `apply_rule`.
+    **reading
+        The command's other options: `above`, `below`, `merge`, `drop_label`, `where`, `weights`,
+        `by` and `keep`.
+
+    Returns
+    -------
+    dict
+        The content of summary.json.
+
+    Raises
+    ------
+    ValueError
+        If a file or an option cannot be used. Earlier output is then left alone.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> from companion.audit import audit_file
+    >>> out = tempfile.mkdtemp()
+    >>> load_iris(as_frame=True).frame[50:].to_csv(f"{out}/iris.csv", index=False)
+    >>> summary = audit_file(f"{out}/iris.csv", "target", out)
+    >>> summary["classes"], summary["accuracy"] > 0.9
+    (['1', '2'], True)
+    """
+    request = Request(prevalence, positive, specificity, sensitivity, seed, jobs)
+    options = reading_options(
+        label=label,
+        group=group,
+        columns=columns,
+        ignore=ignore,
+        missing=missing,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        apply_sheet=apply_sheet,
+        **reading,
+    )
+    inputs = [_path(name) for name in (file, apply) if name is not None]
+    rule_path = None if save is None else _path(save)
+    output.check_targets(_path(out), inputs, rule_path)
+    base = make_model(model, seed, jobs)
+    if rule_path:
+        storage.check_storable(base.estimator)
+
+    data, new = _load(inputs, options)
+    goal = request.goal(data)
+    study = run_study(
+        data,
+        base,
+        goal,
+        prevalence_given=prevalence is not None,
+        with_rule=bool(new or rule_path),
+    )
+    tables = {"rows.csv": rows.row_table(data, study.calls, _operating(study, goal), study.folds)}
+    applied = None
+    if new and study.rule:
+        applied, new_calls = _classify(study.rule, new, audited=data)
+        tables["applied.csv"] = rows.row_table(new, new_calls, study.rule.operating)
+    content = study.rule.to_bytes() if study.rule and rule_path else b""
+
+    typed = {
+        **asdict(options),
+        "out": out,
+        "apply": apply,
+        "model": model,
+        **asdict(replace(request, prevalence=request.prevalence_as_typed(goal.prevalence))),
+        "save": save,
+    }
+    drawn = figures.draw(study.measured)
+    summary: AuditSummary = {
+        **provenance.record_run(["audit", str(file)], typed, inputs),
+        **study.measured,
+        "prevalence_given": prevalence is not None,
+        "label": label,
+        "group": group,
+        "model": base.description,
+        "seed": seed,
+        "log_scale": _log_scale(data, base, study.rule),
+        "rule": _describe_rule(rule_path, content) if rule_path else None,
+        "applied": applied,
+        "verdict": verdict.judge_audit(study.measured, applied),
+        "figures": list(drawn),
+    }
+    page = report.audit_page(summary, drawn, rows.doubtful(data, study.calls))
+    output.write_results(_path(out), summary, {**tables, "report.html": page, **drawn})
+    if rule_path:  # last, so that a run that fails leaves an earlier rule in its place
+        with output.naming(rule_path):
+            storage.write(rule_path, content)
+    return summary
+
+
+def apply_rule(rule: File, file: File, out: File, **reading: Any) -> PlateSummary:
+    """Classify a table by a saved rule, without fitting. A row's call depends on no other row.
+
+    This is ``companion apply``.
+
+    Parameters
+    ----------
+    rule : path
+        A file that `audit_file` saved.
+    file : path
+        A CSV, TSV or xlsx table with the rule's columns. It needs no labels.
+    out : path
+        The folder for report.html, applied.csv and summary.json.
+    **reading
+        The command's options: `above`, `below`, `missing`, `group`, `by`, `weights`, `where`,
+        `keep`, `decimal`, `encoding` and `sheet`.
+
+    Returns
+    -------
+    dict
+        The content of summary.json.
+
+    Raises
+    ------
+    ValueError
+        If the rule was edited or damaged, or the file or an option cannot be used.
 
     Examples
     --------
     >>> import tempfile
     >>> from sklearn.datasets import load_iris
     >>> from companion.audit import apply_rule, audit_file
-    >>> with tempfile.TemporaryDirectory() as out:
-    ...     load_iris(as_frame=True).frame[50:].to_csv(file := f"{out}/iris.csv", index=False)
-    ...     summary = audit_file(file, "target", out, save=f"{out}/iris.rule")
-    ...     calls = apply_rule(f"{out}/iris.rule", file, f"{out}/new")["applied"]["call_counts"]
-    >>> summary["classes"], summary["accuracy"] > 0.9, sum(calls)
-    (['1', '2'], True, 100)
+    >>> out = tempfile.mkdtemp()
+    >>> flowers = load_iris(as_frame=True).frame[50:]
+    >>> flowers[::2].to_csv(f"{out}/known.csv", index=False)
+    >>> flowers[1::2].to_csv(f"{out}/new.csv", index=False)
+    >>> audit = audit_file(f"{out}/known.csv", "target", out, save=f"{out}/iris.rule")
+    >>> summary = apply_rule(f"{out}/iris.rule", f"{out}/new.csv", f"{out}/new")
+    >>> sum(summary["applied"]["call_counts"])
+    50
     """
-    asked = {name: value for name, value in locals().items() if name != "reading"} | reading
-    if not 0 <= seed < 2**32:
-        raise ValueError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
-    if jobs < 1 and jobs != -1:
-        raise ValueError(f"--jobs must be a number of cores, or -1 for all, not {jobs}.")
-    aims = [key for key in ("specificity", "sensitivity") if asked[key] is not None]
-    targets = {key: parse_share(asked[key], f"--{key}") for key in aims}
-    if targets and positive is None:
-        raise ValueError(f"--{aims[0]} needs --positive CLASS, the class to detect.")
-    options = _options({f.name: asked.get(f.name) for f in fields(Options)} | reading)
-    folder, saved = Path(out).expanduser(), None if save is None else Path(save).expanduser()
-    paths = [Path(path).expanduser() for path in (file, apply) if path is not None]
-    output.check_targets(folder, paths, saved)
-    estimator, description = make_model(model, seed)
-    if saved:
-        storage.check_storable(estimator)  # refuses before the work, not after
-    both = None if apply is None else dataset.load_both(paths[0], paths[1], options)
-    data, new = both or (dataset.load(paths[0], options), None)
-    data.warnings += [finding.text for finding in checks.check(data)]
-    sample = Sample(data.y, data.groups, data.weights)
-    if not (chi := sample.shares).all():
-        raise ValueError(f"--weights are all zero for the class {data.classes[chi.argmin()]!r}.")
-    if prevalence is not None:
-        chi = parse_prevalence(prevalence, data.classes, sample.shares)
-        asked["prevalence"] = prevalence if isinstance(prevalence, str) else ";".join(map(str, chi))
-    j = None if positive is None else find_class(positive, data.classes, "--positive")
-    sought = None if j is None else Detection(sample, j, chi, **targets)
-
-    reshape = description in MODELS.values()  # A user's own model gets the values as they are.
-    arguments = {"estimator": estimator, "n_jobs": jobs, "random_state": seed, "reshape": reshape}
-    arguments["resamples"] = RESAMPLES[len(chi) > 5 or description != MODELS["logistic"]]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default", UserWarning)
-        table = cross_fit(data, chi, **arguments)
-        fitted = Fitted.fit(data, slice(None), **arguments) if new or saved or targets else None
-        if sought and fitted and targets:
-            found = by_class(table), fitted.probabilities(data.X, chi)
-            sought.chosen = sought.cutoffs(*(evidence(p, sought.j, chi) for p in found))
-    said = dict.fromkeys(str(warning.message).strip().partition("\n")[0] for warning in caught)
-    data.notes += [f"The model warned: {text}" for text in said][:5]
-    scores = [cutoff["score"] for cutoff in sought.chosen] if sought else []
-    calls = decide(table, chi, j, scores)
-    transforms = fitted.transforms if fitted else fit_transforms(data.X, data.y, reshape)
-    steps = zip(data.inputs, transforms, strict=True)
-    summary = {
-        "format_version": FORMAT_VERSION,
-        **summarize(data, calls, chi, sought),
-        "prevalence_given": prevalence is not None,
-        **{"label": label, "group": group, "model": description, "seed": seed},
-        "log_scale": [column.name for column, step in steps if step.scale] if reshape else None,
-        **_provenance("audit", ["file"], asked, paths),
-        "applied": None,
-    }
-    files, lists = {"rows.csv": row_table(data, calls)}, [report.doubtful(data, calls)]
-    if fitted:
-        memory = {key: summary[key] for key in _REMEMBERED.split()}
-        memory |= {"level": verdict.judge(summary)["level"], "date": summary["date"]}
-        rule = LockedRule(fitted, schema.describe(data), chi.tolist(), j, scores, memory)
-    if new:
-        new.warnings += [finding.text for finding in checks.check_new(new, rule.schema, data)]
-        summary["applied"], calls = rule.classify(new, follow=True)
-        files["applied.csv"], lists = row_table(new, calls), [*lists, report.doubtful(new, calls)]
-    drawn = figures.draw(summary)
-    summary |= {"verdict": verdict.judge(summary), "figures": list(drawn)}
-    files |= {"report.html": report.render("audit", summary, drawn, lists), **drawn}
-    with ExitStack() as stack:  # The rule takes its place only once the results have taken theirs.
-        if saved:
-            with output.naming(saved):
-                stack.enter_context(atomic_path(saved)).write_bytes(rule.to_bytes())
-        output.write_results(folder, summary, files)
-    return summary
-
-
-def apply_rule(rule: File, file: File, out: File, **reading: Any) -> dict[str, Any]:
-    """Classify a table by a saved rule, without fitting, and return summary.json's content.
-
-    The keywords are the options of ``companion apply``. A row's call depends on no other row.
-    `audit_file` has an example.
-    """
-    asked = {"rule": rule, "file": file, "out": out, **reading}
-    folder, *paths = (Path(path).expanduser() for path in (out, rule, file))
-    output.check_targets(folder, paths)
+    folder = _path(out)
+    inputs = [_path(rule), _path(file)]
+    output.check_targets(folder, inputs)
     if "rows.csv" in output.earlier_files(folder):
         raise ValueError(f"{folder} holds an audit, which would be lost. Choose another --out.")
-    locked = load_rule(paths[0])
-    reading |= {"label": locked.schema["label"], "apply_sheet": reading.get("sheet")}
-    new = dataset.load_new(paths[1], _options(reading), locked.schema)
-    new.warnings += [finding.text for finding in checks.check_new(new, locked.schema)]
-    applied, calls = locked.classify(new, follow=False)
-    summary = {
-        "format_version": FORMAT_VERSION,
-        **{"file": new.name, "classes": new.classes, "rows": len(new.X), "audit": locked.audit},
-        **_provenance("apply", ["rule", "file"], asked, paths),
+
+    stored = storage.read(_path(rule))
+    locked = LockedRule.from_stored(stored)
+    given = reading_options(**{**reading, "label": locked.schema.label})
+    new = dataset.load_new(_path(file), replace(given, apply_sheet=given.sheet), locked.schema)
+    applied, calls = _classify(locked, new)
+
+    typed = {"out": out, **asdict(given), "label": None}  # The label is the rule's.
+    summary: PlateSummary = {
+        **provenance.record_run(["apply", str(rule), str(file)], typed, inputs),
+        "file": new.name,
+        "classes": new.classes,
+        "rows": len(new.X),
+        "rule": {"file": _path(rule).name, "checksum": stored.checksum, "earlier_kept_as": None},
+        "audit": locked.audit,
         "applied": applied,
+        "verdict": verdict.judge_plate(locked.audit, applied),
     }
-    summary["verdict"] = verdict.judge(summary)
-    files = {"report.html": report.render("apply", summary, {}, [report.doubtful(new, calls)])}
-    output.write_results(folder, summary, files | {"applied.csv": row_table(new, calls)})
+    table = rows.row_table(new, calls, locked.operating)
+    page = report.plate_page(summary)
+    output.write_results(folder, summary, {"report.html": page, "applied.csv": table})
     return summary
 
 
-def _many(value: Any) -> list[Any]:
-    return list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+def _path(name: File) -> Path:
+    return Path(name).expanduser()
 
 
-def _options(given: dict[str, Any]) -> Options:
-    several = {field.name for field in fields(Options) if field.default == ()}
-    chosen = {name: value for name, value in given.items() if value is not None}
-    lists: Any = {name: [*map(str, _many(chosen[name]))] for name in several & chosen.keys()}
-    return Options(**chosen | lists)
+def _load(inputs: list[Path], options: Options) -> tuple[Dataset, Dataset | None]:
+    if len(inputs) == 1:
+        return dataset.load(inputs[0], options), None
+    return dataset.load_both(inputs[0], inputs[1], options)
 
 
-def _provenance(name: str, first: list[str], asked: dict[str, Any], paths: list[Path]) -> Any:
-    """What it takes to repeat a run: its command, whether typed or not, its inputs and versions."""
-    words, checksums = ["companion", name, *(str(asked[key]) for key in first)], []
-    for key, value in asked.items():
-        if key not in first and value is not None:
-            flag = f"--{key.replace('_', '-')}"
-            for text in map(str, [value] if key == "model" else _many(value)):
-                words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
-    for path in paths:
-        with path.open("rb") as content:
-            digest = hashlib.file_digest(content, "sha256").hexdigest()
-        checksums.append({"file": path.name, "sha256": digest})
+def _classify(
+    rule: LockedRule, new: Dataset, audited: Dataset | None = None
+) -> tuple[NewFile, Calls]:
+    """Check and call a new file. Only within an audit may the calls follow its own prevalence."""
+    warnings = [warning.text for warning in checks.check_new(new, rule.schema, audited)]
+    return rule.classify(new, warnings, follow=audited is not None)
+
+
+def _operating(study: Study, goal: Goal) -> rows.Operating:
+    point = study.measured["operating_point"]
+    cutoffs = point["cutoffs"] if point else []
+    return rows.Operating(goal.positive, cutoffs, goal.prevalence.tolist())
+
+
+def _log_scale(data: Dataset, model: Model, rule: LockedRule | None) -> list[str] | None:
+    """The columns that all the rows together put on a log scale, unless the model is a user's."""
+    if not model.reshape:
+        return None
+    transforms = rule.fitted.transforms if rule else fit_transforms(data.X, data.y, reshape=True)
+    return [name for name, step in zip(input_names(data), transforms, strict=True) if step.scale]
+
+
+def _describe_rule(path: Path, content: bytes) -> RuleFile:
+    kept = storage.kept_as(path, content)
     return {
-        "command": shlex.join(words),
-        "date": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "inputs": checksums,
-        "companion_version": __version__,
-        "versions": versions("numpy", "scipy", "pandas", "scikit-learn", "skops"),
+        "file": path.name,
+        "checksum": storage.checksum(content),
+        "earlier_kept_as": kept.name if kept else None,
     }

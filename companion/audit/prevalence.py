@@ -6,45 +6,76 @@ from typing import Any
 
 import numpy as np
 
+from companion._shared.arrays import Floats
 from companion.audit.reading.words import listing, quote, spelling_key
 
 Prevalence = str | float | Sequence[float] | Mapping[Any, float]
 
-_NAMED = re.compile(r"(.+?)=\s*([-+\d.,eE]+?\s*%?)\s*(?:[,;]\s*(?![\d.]+\s*%?\s*(?:[,;]|$))|$)")
+SUM_TOLERANCE = 0.0101  # so that 33%, 33%, 33% will do
+
+_CLASS_AND_SHARE = re.compile(
+    r"""
+    (.+?) = \s* ([-+\d.,eE]+? \s* %?) \s*        # CLASS=SHARE
+    (?: [,;] \s*                                 # then a separator,
+        (?! [\d.]+ \s* %? \s* (?:[,;]|$) )       # unless it is a decimal comma,
+      | $ )                                      # or the end
+    """,
+    re.VERBOSE,
+)
 
 
-def parse_prevalence(given: Prevalence, classes: list[str], shares: np.ndarray) -> np.ndarray:
-    """Return a share for each class. Those not named split the rest as they do in `shares`."""
-    form = f"Write CLASS=SHARE, such as {quote(classes[-1] + '=2%')}."
-    if isinstance(given, str) and "=" in given:
-        if _NAMED.sub("", given).strip():
-            raise ValueError(f"--prevalence {quote(given)} was not understood. {form}")
-        pairs = _NAMED.findall(given)
-    elif isinstance(given, Mapping):
-        pairs = list(given.items())
-    else:
-        parts = given.split(";" if ";" in given else ",") if isinstance(given, str) else given
-        values = np.ravel(parts).tolist()
-        if len(values) != len(classes):
-            raise ValueError(f"--prevalence {quote(given)} does not say which class. {form}")
-        pairs = list(zip(classes, values, strict=True))
-    result = np.full(len(classes), np.nan)
-    for name, value in pairs:
-        if not np.isnan(result[j := find_class(name, classes, "--prevalence")]):
+def parse_prevalence(given: Prevalence, classes: list[str], shares: Floats) -> Floats:
+    """Return a share for each class. Those not named split the rest as they do in `shares`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from companion.audit.prevalence import parse_prevalence
+    >>> parse_prevalence("ill=20%", ["ill", "naive", "vaccinated"], np.array([0.6, 0.1, 0.3]))
+    array([0.2, 0.2, 0.6])
+    """
+    prevalence = np.full(len(classes), np.nan)
+    for name, value in _named_shares(given, classes):
+        j = find_class(name, classes, "--prevalence")
+        if not np.isnan(prevalence[j]):
             raise ValueError(f"--prevalence names {quote(name)} twice.")
-        result[j] = parse_share(value, "--prevalence")
-    rest, total = np.isnan(result), np.nansum(result)
-    if total >= 1 if rest.any() else abs(total - 1) > 0.0101:  # 33%, 33%, 33% will do.
-        wanted = "leave something for the other classes" if rest.any() else "add up to 100%"
-        raise ValueError(f"--prevalence adds up to {total:.1%}, but must {wanted}.")
-    result[rest] = (1 - total) * shares[rest] / shares[rest].sum()
-    return result / result.sum()
+        prevalence[j] = parse_share(value, "--prevalence")
+
+    unnamed = np.isnan(prevalence)
+    total = np.nansum(prevalence)
+    if unnamed.any() and total >= 1:
+        raise ValueError(
+            f"--prevalence adds up to {total:.1%}, but must leave something for the other classes."
+        )
+    if not unnamed.any() and abs(total - 1) > SUM_TOLERANCE:
+        raise ValueError(f"--prevalence adds up to {total:.1%}, but must add up to 100%.")
+    prevalence[unnamed] = (1 - total) * shares[unnamed] / shares[unnamed].sum()
+    return prevalence / prevalence.sum()
+
+
+def _named_shares(given: Prevalence, classes: list[str]) -> list[tuple[object, object]]:
+    """Pair each share with its class. A bare list must have a share for every class."""
+    advice = f"Write CLASS=SHARE, such as {quote(classes[-1] + '=2%')}."
+    if isinstance(given, Mapping):
+        return list(given.items())
+    if isinstance(given, str) and "=" in given:
+        if _CLASS_AND_SHARE.sub("", given).strip():
+            raise ValueError(f"--prevalence {quote(given)} was not understood. {advice}")
+        return _CLASS_AND_SHARE.findall(given)
+    if isinstance(given, str):
+        values = given.split(";" if ";" in given else ",")
+    else:
+        values = np.ravel(given).tolist()
+    if len(values) != len(classes):
+        raise ValueError(f"--prevalence {quote(given)} does not say which class. {advice}")
+    return list(zip(classes, values, strict=True))
 
 
 def find_class(name: object, classes: list[str], flag: str) -> int:
     """Return the index of the class that `name` spells."""
     keys = [spelling_key(text) for text in classes]
-    if (key := spelling_key(str(name))) not in keys:
+    key = spelling_key(str(name))
+    if key not in keys:
         raise ValueError(f"{flag}: {quote(name)} is not one of the classes {listing(classes, 20)}.")
     return keys.index(key)
 
@@ -52,8 +83,9 @@ def find_class(name: object, classes: list[str], flag: str) -> int:
 def parse_share(value: object, flag: str) -> float:
     """Read 0.02 or 2%."""
     text = str(value).strip().replace(",", ".")
+    whole = 100 if text.endswith("%") else 1
     try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        share = float(text.removesuffix("%")) / whole
     except ValueError:
         share = np.nan
     if not 0 < share < 1:

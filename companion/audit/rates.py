@@ -1,112 +1,176 @@
 """Error rates of held-out calls, with intervals that count a group of rows for less."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from scipy.special import betaincinv
 
-from companion.metrics import confidence_bins, wilson_interval
+from companion._shared.arrays import Codes, Floats, Mask
+from companion.audit.records import (
+    CurvePoint,
+    NoRate,
+    Performance,
+    Rate,
+    Rates,
+    as_rate,
+    no_rate,
+)
+from companion.audit.rowwise import take
+from companion.metrics import wilson_interval
 from companion.prevalence._groups import effective_size
 
-CONFIDENCE_EDGES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)
+#: The prevalences at which the report's curves are drawn.
 CURVE = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *(i / 10 for i in range(1, 10)), 0.95)
-
-Rate = dict[str, Any]  # value, low, high; each None where there is nothing to count
-
-
-def as_rate(value: Any, low: Any, high: Any) -> Rate:
-    """Return a share with its interval, as summary.json holds it."""
-    return {"value": float(value), "low": float(low), "high": float(high)}
 
 
 class Sample:
-    """True classes, the groups within which rows resemble each other, and survey weights.
+    """Labelled rows, which need be neither independent nor of equal weight.
+
+    Parameters
+    ----------
+    y : (n,) integers
+        The true classes.
+    groups : (n,) integers, or None
+        Rows with one number, such as a donor's, resemble each other.
+    survey : (n,) floats, optional
+        How much of the population each row stands for.
 
     The methods' `rows` is a mask, or a weight for each row that multiplies the survey's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from companion.audit.rates import Sample
+    >>> sample = Sample(np.array([0, 0, 1, 1]), None)
+    >>> calls = np.array([0, 1, 1, 1])
+    >>> sample.rate(calls == 0, sample.y == 0)["value"]
+    0.5
     """
 
-    def __init__(self, y: np.ndarray, groups: Any, survey: np.ndarray | None = None) -> None:
-        self.y, self.groups, self.survey = y, groups, np.ones(len(y)) if survey is None else survey
+    def __init__(self, y: Codes, groups: Codes | None, survey: Floats | None = None) -> None:
+        self.y = y
+        self.groups = groups
+        self.survey = np.ones(len(y)) if survey is None else survey
+
+    def take(self, rows: Codes | Mask) -> "Sample":
+        """Some of the rows."""
+        return Sample(self.y[rows], take(self.groups, rows), self.survey[rows])
 
     @cached_property
-    def shares(self) -> np.ndarray:
+    def shares(self) -> Floats:
         """The classes' shares of the rows."""
         return np.bincount(self.y, self.survey) / self.survey.sum()
 
-    def weights(self, prevalence: np.ndarray) -> np.ndarray:
+    def weights(self, prevalence: Floats) -> Floats:
         """Weigh the rows so that the classes have this prevalence."""
         return (prevalence / self.shares)[self.y]
 
-    def share(self, hits: np.ndarray, rows: np.ndarray) -> float:
+    def share(self, hits: Mask, rows: Floats | Mask) -> float:
         """The weighted share of hits, which is exactly 1 if there is no miss."""
-        found, missed = (rows * self.survey) @ hits, (rows * self.survey) @ ~hits
+        weights = rows * self.survey
+        found = weights @ hits
+        missed = weights @ ~hits
         return float(found / (found + missed))
 
-    def size(self, values: np.ndarray, rows: np.ndarray) -> float:
+    def size(self, values: Floats | Mask, rows: Floats | Mask) -> float:
         """How many independent rows would tell as much about the mean of `values`."""
-        used = np.flatnonzero(weights := rows * self.survey)
-        groups = None if self.groups is None else self.groups[used]
-        return effective_size(values[used, None].astype(float), groups, weights[used])
+        weights = rows * self.survey
+        used = np.flatnonzero(weights)
+        column = values[used, None].astype(float)
+        return effective_size(column, take(self.groups, used), weights[used])
 
-    def rate(self, hits: np.ndarray, rows: np.ndarray, level: float = 0.95) -> Rate:
-        """The share of hits, with Wilson's interval at the effective sample size."""
+    def rate(self, hits: Mask, rows: Floats | Mask) -> Rate:
+        """The share of hits, with Wilson's 95% interval at the effective sample size."""
+        share = self.share(hits, rows)
+        return wilson_rate(share, self.size(hits, rows))
+
+    def rate_if_any(self, hits: Mask, rows: Floats | Mask) -> Rate | NoRate:
+        """As `rate`, for a set of rows that may be empty."""
         if not (rows * self.survey).any():
-            return dict.fromkeys(("value", "low", "high"))
-        share, size = self.share(hits, rows), self.size(hits, rows)
-        return as_rate(share, *wilson_interval(share * size, size, level))
-
-    def reliability(self, p: np.ndarray) -> list[dict[str, Any]]:
-        """Compare stated confidence with accuracy, for each bin that holds rows."""
-        confidence, correct = p.max(axis=1), p.argmax(axis=1) == self.y
-        bins, table = confidence_bins(confidence, CONFIDENCE_EDGES), []
-        for i in np.unique(bins[self.survey > 0]):
-            stated = float(np.average(confidence, weights=(inside := bins == i) * self.survey))
-            # Six bins are looked at, so each needs more than the usual evidence; and with enough
-            # rows any gap is significant, so it must be large enough to matter too.
-            value, low, high = self.rate(correct, inside, level=0.998).values()
-            agrees = low <= stated <= high or abs(stated - value) <= 0.03
-            finding = "agrees" if agrees else "too high" if stated > value else "too low"
-            edges = {"from": CONFIDENCE_EDGES[i], "to": CONFIDENCE_EDGES[i + 1]}
-            found = {"confidence": stated, "accuracy": self.rate(correct, inside)}
-            table.append({**edges, "rows": int(inside.sum()), **found, "finding": finding})
-        return table
-
-    def performance(self, j: int, calls: np.ndarray, prevalence: np.ndarray) -> dict[str, Any]:
-        """How `calls` detect class `j` in a population with this prevalence."""
-        weights = self.weights(prevalence)
-        sensitivity = self.rate(calls == j, self.y == j)
-        specificity = self.rate(calls != j, weights * (self.y != j))
-        accuracy, share = self.share(calls == self.y, weights), float(prevalence[j])
-        rates = predictive(share, sensitivity, specificity)
-        return {"prevalence": share, "accuracy": accuracy, **rates}
-
-    def curve(self, j: int, p: np.ndarray) -> list[dict[str, Any]]:
-        """Vary class `j`'s prevalence, with the others in proportion, and call every row anew.
-
-        By Bayes' rule the other classes keep their order, so `j` only competes with their best.
-        """
-        shares, others = self.shares, np.where(np.arange(p.shape[1]) == j, -1, p)
-        rival, against = others.argmax(axis=1), others.max(axis=1)
-        fixed, points = self.performance(j, p.argmax(axis=1), shares), []
-        for share in CURVE:
-            up, down = share / shares[j], (1 - share) / (1 - shares[j])
-            prevalence = shares * down
-            prevalence[j] = share
-            calls = np.where(p[:, j] * up > against * down, j, rival)
-            unadjusted = _bayes(share, fixed["sensitivity"], fixed["specificity"])
-            points.append(self.performance(j, calls, prevalence) | {"ppv_unadjusted": unadjusted})
-        return points
+            return no_rate()
+        return self.rate(hits, rows)
 
 
-def predictive(share: float, sensitivity: Rate, specificity: Rate) -> dict[str, Rate]:
-    """The two rates, and the predictive values that they give at the prevalence `share`."""
-    ppv, npv = _bayes(share, sensitivity, specificity), _bayes(1 - share, specificity, sensitivity)
-    return {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "npv": npv}
+def wilson_rate(share: float, size: float) -> Rate:
+    """A share of `size` independent rows, whose interval misses about one time in twenty."""
+    low, high = wilson_interval(share * size, size)
+    return as_rate(share, float(low), float(high))
 
 
-def _bayes(share: float, found: Rate, rejected: Rate) -> Rate:
-    """Bayes' rule at the two rates and, conservatively, at both their lower and upper ends."""
+def exact_rate(share: float, size: float, miss: float = 0.05) -> Rate:
+    """As `wilson_rate`, with Clopper and Pearson's interval, which misses at most this often."""
+    hits = share * size
+    misses = size - hits
+    low = betaincinv(hits, misses + 1, miss / 2) if share > 0 else 0
+    high = betaincinv(hits + 1, misses, 1 - miss / 2) if share < 1 else 1
+    return as_rate(share, low, high)
+
+
+def predictive_value(prevalence: float, found: Rate, rejected: Rate) -> Rate | NoRate:
+    """How often a call is right, by Bayes' rule.
+
+    The call is made on the share `found` of its class, and withheld from the share `rejected` of
+    the rest. The interval puts both rates at their lower ends and then at their upper ends, so it
+    misses less often than either of theirs.
+    """
     if found["value"] == 0 and rejected["value"] == 1:
-        return dict.fromkeys(("value", "low", "high"))
-    true = {end: share * found[end] for end in found}
-    return as_rate(*(true[end] / (true[end] + (1 - share) * (1 - rejected[end])) for end in found))
+        return no_rate()
+
+    def bayes(sensitivity: float, specificity: float) -> float:
+        true_calls = prevalence * sensitivity
+        false_calls = (1 - prevalence) * (1 - specificity)
+        return true_calls / (true_calls + false_calls)
+
+    return as_rate(
+        bayes(found["value"], rejected["value"]),
+        bayes(found["low"], rejected["low"]),
+        bayes(found["high"], rejected["high"]),
+    )
+
+
+def four_rates(prevalence: float, sensitivity: Rate, specificity: Rate) -> Rates:
+    """The two rates, and the predictive values that they give at this prevalence."""
+    return {
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "ppv": predictive_value(prevalence, sensitivity, specificity),
+        "npv": predictive_value(1 - prevalence, specificity, sensitivity),
+    }
+
+
+def performance(sample: Sample, j: int, calls: Codes, prevalence: Floats) -> Performance:
+    """How `calls` detect class `j` in a population with this prevalence."""
+    weights = sample.weights(prevalence)
+    sensitivity = sample.rate(calls == j, sample.y == j)
+    specificity = sample.rate(calls != j, weights * (sample.y != j))
+    share = float(prevalence[j])
+    return {
+        "prevalence": share,
+        "accuracy": sample.share(calls == sample.y, weights),
+        **four_rates(share, sensitivity, specificity),
+    }
+
+
+def against_prevalence(sample: Sample, j: int, probabilities: Floats) -> list[CurvePoint]:
+    """Vary class `j`'s prevalence, with the others in proportion, and call every row anew.
+
+    The ``(n, K)`` probabilities are those at the sample's own shares. By Bayes' rule the other
+    classes keep their order, so `j` only competes with the best of them.
+    """
+    others = probabilities.copy()
+    others[:, j] = -1
+    rival = others.argmax(axis=1)
+    rival_probability = others.max(axis=1)
+    unchanged = performance(sample, j, probabilities.argmax(axis=1), sample.shares)
+
+    points: list[CurvePoint] = []
+    for share in CURVE:
+        own_factor = share / sample.shares[j]
+        rival_factor = (1 - share) / (1 - sample.shares[j])
+        prevalence = sample.shares * rival_factor
+        prevalence[j] = share
+        wins = probabilities[:, j] * own_factor > rival_probability * rival_factor
+        adjusted = performance(sample, j, np.where(wins, j, rival), prevalence)
+        ppv = predictive_value(share, unchanged["sensitivity"], unchanged["specificity"])
+        points.append({**adjusted, "ppv_unadjusted": ppv})
+    return points

@@ -1,65 +1,168 @@
-"""A locked rule: what classifies a new file."""
+"""A locked rule: what classifies a new file. `storage` keeps it on disk."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from companion.audit import storage
-from companion.audit.calls import decide
+from companion._shared.arrays import Codes, Floats
+from companion.audit import comparison, counts, storage
+from companion.audit.calls import Calls, decide
 from companion.audit.crossfit import Fitted
+from companion.audit.gaps import Question
 from companion.audit.reading.dataset import Dataset
-from companion.audit.summary import describe_file, sites, tally
+from companion.audit.reading.schema import Schema
+from companion.audit.records import AuditRecord, Cutoff, NewFile, NewSubset, PrevalenceSource
+from companion.audit.rows import Operating, outcomes
+from companion.audit.scores import evidence
 from companion.audit.transforms import Transform
-from companion.audit.verdict import disagreement
+from companion.audit.units import cutoff_in_units
+
+#: Rows added to each class's estimate, so that one estimated at zero can still be called.
+PRIOR_ROWS = 0.5
 
 
 @dataclass
 class LockedRule:
-    """A fitted model, the columns that it reads, and the prevalence and cut-offs of its calls."""
+    """A fitted model, and all else that a call depends on.
+
+    Attributes
+    ----------
+    fitted : Fitted
+        The classifier and the transforms of its columns.
+    schema : Schema
+        The columns, their audited ranges, and how their cells are read.
+    prevalence : list of K floats
+        The population that the probabilities and the predictive values assume.
+    positive : int or None
+        The class to detect.
+    cutoffs : list of floats
+        None, one, or the two ends of a grey zone, on the positive class's score.
+    audit : AuditRecord
+        What the audit found.
+    """
 
     fitted: Fitted
-    schema: dict[str, Any]
+    schema: Schema
     prevalence: list[float]
     positive: int | None
     cutoffs: list[float]
-    audit: dict[str, Any]  # what the audit found
+    audit: AuditRecord
 
-    def classify(self, new: Dataset, follow: bool) -> tuple[dict[str, Any], pd.DataFrame]:
-        """Estimate and call a new file. With `follow`, a sound estimate moves the calls."""
-        chi = np.array(self.prevalence)
-        calls = decide(self.fitted.assess(new.X, chi), chi, self.positive, self.cutoffs)
-        parts, found = [slice(None), *(rows for _, rows in sites(new))], []
-        for rows in parts:
-            found.append(estimate := self.fitted.estimate(new, rows))
-            own = estimate | tally(new, calls["call"].to_numpy(), rows)
-            estimate["warnings"][:0] = disagreement(own, self.audit, len(parts))
-        new.warnings += found[0].pop("warnings")
-        source = "given" if self.audit["prevalence_given"] else "audited file"
-        if follow and source != "given" and not (new.warnings or self.cutoffs):
-            # Half a row for each class: one estimated at zero could otherwise never be called.
-            counts = np.multiply(found[0]["prevalence_estimate"], len(new.X)) + 0.5
-            source, chi = "estimate", counts / counts.sum()
-            calls = decide(self.fitted.assess(new.X, chi), chi, self.positive, [])
-        summary = describe_file(new, calls) | found[0]
-        summary["by"] = [site | part for site, part in zip(summary["by"], found[1:], strict=True)]
-        return summary | {"prevalence": chi.tolist(), "prevalence_source": source}, calls
+    @classmethod
+    def from_stored(cls, stored: storage.StoredRule) -> Self:
+        """The rule that `storage.read` found in a file of any format."""
+        facts = stored.facts
+        columns = facts["fitted"]
+        transforms = [Transform(**step) for step in columns["transforms"]]
+        rule = cls(
+            Fitted(columns["classes"], columns["inputs"], transforms, stored.model),
+            Schema.from_json(facts["schema"]),
+            facts["prevalence"],
+            facts["positive"],
+            facts["cutoffs"],
+            facts["audit"],
+        )
+        rule.add_units()
+        return rule
 
     def to_bytes(self) -> bytes:
         """The content of the rule's file."""
-        steps = [asdict(step) for step in self.fitted.transforms]
-        fitted = {"classes": self.fitted.classes, "inputs": self.fitted.inputs, "transforms": steps}
-        return storage.pack({**vars(self), "fitted": fitted}, self.fitted.model)
+        facts = {
+            "fitted": {
+                "classes": self.fitted.classes,
+                "inputs": self.fitted.inputs,
+                "transforms": [asdict(transform) for transform in self.fitted.transforms],
+            },
+            "schema": self.schema.to_json(),
+            "prevalence": self.prevalence,
+            "positive": self.positive,
+            "cutoffs": self.cutoffs,
+            "audit": self.audit,
+        }
+        return storage.pack(facts, self.fitted.model)
 
+    @property
+    def operating(self) -> Operating:
+        """The positive class, with the cut-offs' rates as the audit measured them."""
+        point = self.audit["operating_point"]
+        cutoffs: list[Cutoff] = point["cutoffs"] if point else []
+        return Operating(self.positive, cutoffs, self.prevalence)
 
-def load_rule(path: Path) -> LockedRule:
-    """Open a rule, and refuse it unless it is whole and still gives the answers it gave."""
-    stored = storage.read(path)
-    facts = dict(stored.facts)
-    fitted = facts.pop("fitted")
-    transforms = [Transform(**step) for step in fitted["transforms"]]
-    return LockedRule(
-        Fitted(fitted["classes"], fitted["inputs"], transforms, stored.model), **facts
-    )
+    def add_units(self) -> None:
+        """Give each cut-off in the measurement's units, where the record of the audit does not."""
+        for cutoff in self.operating.cutoffs:
+            if "in_units" not in cutoff:
+                features = list(self.schema.features)
+                cutoff["in_units"] = cutoff_in_units(features, self.score, cutoff["score"])
+
+    def score(self, X: Floats) -> Floats:
+        """The positive class's score for ``(n, d)`` readings, with any missing ones filled in."""
+        if self.positive is None:
+            raise ValueError("a rule without a positive class has no score.")
+        prevalence = np.array(self.prevalence)
+        return evidence(self.fitted.probabilities(X, prevalence), self.positive, prevalence)
+
+    def call(self, new: Dataset, prevalence: Floats | None = None) -> Calls:
+        """Call each row by itself, at the rule's prevalence unless another is given."""
+        prevalence = np.array(self.prevalence) if prevalence is None else prevalence
+        question = Question(prevalence, with_cutoff=self.positive if self.cutoffs else None)
+        assessed = self.fitted.assess(new, np.arange(len(new.X)), question)
+        return decide(assessed, prevalence, self.positive, self.cutoffs)
+
+    def classify(self, new: Dataset, warnings: list[str], follow: bool) -> tuple[NewFile, Calls]:
+        """Call a new file's rows, and estimate its prevalence.
+
+        `warnings` are those of the checks on its values. With `follow` the calls are made again at
+        the estimate, unless a warning casts doubt on it, or the user has fixed a cut-off or a
+        prevalence.
+        """
+        calls = self.call(new)
+        subsets = counts.subsets(new)
+        looks = 1 + len(subsets)
+        whole = self._describe(new, calls, new.name, np.arange(len(new.X)), looks)
+        parts = [self._describe(new, calls, name, rows, looks) for name, rows in subsets.items()]
+        warnings = warnings + whole["warnings"]
+
+        prevalence = np.array(self.prevalence)
+        source: PrevalenceSource = "given" if self.audit["prevalence_given"] else "audited file"
+        estimate = whole["prevalence_estimate"]
+        is_fixed = source == "given" or bool(self.cutoffs)
+        if follow and estimate and not is_fixed and not warnings:
+            class_rows = np.multiply(estimate, whole["rows_estimated"]) + PRIOR_ROWS
+            prevalence = class_rows / class_rows.sum()
+            source = "estimate"
+            calls = self.call(new, prevalence)
+            parts = [{**part, **counts.tally(new, calls, subsets[part["name"]])} for part in parts]
+
+        summary: NewFile = {
+            **counts.describe_file(new, calls),
+            "prevalence_estimate": estimate,
+            "prevalence_interval": whole["prevalence_interval"],
+            "mixture_p_value": whole["mixture_p_value"],
+            "checkable": whole["checkable"],
+            "rows_estimated": whole["rows_estimated"],
+            "warnings": warnings,
+            "by": parts,
+            "outcomes": outcomes(new, calls, self.operating),
+            "prevalence": prevalence.tolist(),
+            "prevalence_source": source,
+        }
+        return summary, calls
+
+    def _describe(
+        self, new: Dataset, calls: Calls, name: str, rows: Codes, looks: int
+    ) -> NewSubset:
+        """Count and estimate some rows, and hold both to the rows' own labels if they have any."""
+        usable = rows[~calls.assessed.leeway.lacks_key_reading[rows]]
+        part: NewSubset = {
+            "name": name,
+            **counts.tally(new, calls, rows),
+            **self.fitted.estimate(new, usable),
+        }
+        classes = self.audit["classes"]
+        worse = comparison.shortfall(part, classes, self.audit["sensitivity"], looks)
+        disagreement = worse or comparison.ruled_out(part, classes)
+        if disagreement:
+            part["warnings"].insert(0, f"The file's own labels disagree: {disagreement}")
+        return part

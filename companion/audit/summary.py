@@ -1,128 +1,185 @@
-"""Gather an audit's results as summary.json and rows.csv hold them."""
+"""Measure a classifier on its held-out calls."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from companion.audit.calls import by_class, evidence
-from companion.audit.crossfit import pick
-from companion.audit.cutoffs import Detection, centred_ranks
-from companion.audit.rates import Sample
+from companion._shared.arrays import Codes, Floats
+from companion.audit import counts
+from companion.audit.calls import Calls
+from companion.audit.crossfit import HeldOut, input_names
+from companion.audit.detection import Detection, roc
+from companion.audit.rates import Sample, against_prevalence, performance
 from companion.audit.reading.dataset import Dataset
+from companion.audit.reading.limits import MIN_CLASS_SIZE
+from companion.audit.records import (
+    ClassRates,
+    Cutoff,
+    Measured,
+    OperatingPoint,
+    Rates,
+    Targets,
+)
+from companion.audit.reliability import reliability
+from companion.audit.scores import evidence
+from companion.audit.single import Columns, best_single, centred_ranks
 
-FORMAT_VERSION = 1
-_MIRROR = {"sensitivity": "specificity", "specificity": "sensitivity", "ppv": "npv", "npv": "ppv"}
-
-
-def sites(data: Dataset) -> list[tuple[str, np.ndarray]]:
-    """Each value of the --by column, with its rows."""
-    found = {} if data.by is None else pd.Series(data.y).groupby(data.by, sort=False).indices
-    if len(found) > 200:
-        raise ValueError(f"--by: {data.name} has {len(found):,} values there. The limit is 200.")
-    return [pair for pair in found.items() if data.weights is None or data.weights[pair[1]].any()]
-
-
-def tally(data: Dataset, call: np.ndarray, rows: Any = slice(None)) -> dict[str, Any]:
-    """How some rows' calls compare with their labels, where they have any."""
-    y, call, classes = data.y[rows], call[rows], range(len(data.classes))
-    sample, known = Sample(y, pick(data.groups, rows), pick(data.weights, rows)), y >= 0
-    accuracy = sample.rate(call == y, known)
-    return {
-        "rows": len(y),
-        "class_counts": np.bincount(y[known], minlength=len(classes)).tolist(),
-        "call_counts": np.bincount(call, minlength=len(classes)).tolist(),
-        "accuracy": accuracy["value"],
-        "accuracy_interval": [accuracy["low"], accuracy["high"]],
-        "labelled_share": [sample.rate(y == j, known) for j in classes],
-        "sensitivity": [sample.rate(call == j, y == j) for j in classes],
-        "specificity": [sample.rate(call != j, known & (y != j)) for j in classes],
-    }
+NO_TARGETS: Targets = {"specificity": None, "sensitivity": None}
 
 
-def describe_file(data: Dataset, calls: pd.DataFrame) -> dict[str, Any]:
-    """The keys that the audited file and the new file have in common."""
-    call = calls["call"].to_numpy()
-    return {
-        "file": data.name,
-        **tally(data, call),
-        "by": [{"name": name, **tally(data, call, rows)} for name, rows in sites(data)],
-        "weighted": data.weights is not None,
-        **{key: int(calls[key].sum()) for key in ("inconsistent", "contested", "undecided")},
-        "inconsistent_rate": float(calls["inconsistent"].mean()),
-        "sure_loss": float(calls["sure_loss"].mean()),
-        "material_loss_rate": float((calls["sure_loss"] > 0.01).mean()),
-        "grey": int((calls["result"] == "grey zone").sum()) if "result" in calls else 0,
-        "mean_width": float(calls["width"].mean()),
-        "non_monotone_rate": float(1 - calls["monotone"].mean()),
-        "columns_left_out": data.left_out,
-        **{key: getattr(data, key) for key in ("skipped_rows", "notes", "warnings")},
-    }
+@dataclass(frozen=True)
+class Goal:
+    """What the calls are for: a population, and perhaps a class to detect at given rates."""
+
+    prevalence: Floats
+    positive: int | None
+    targets: Targets
+
+    @property
+    def with_cutoff(self) -> int | None:
+        """The positive class, if it is to have a cut-off."""
+        return self.positive if any(self.targets.values()) else None
 
 
-def summarize(data: Dataset, calls: pd.DataFrame, chi: np.ndarray, sought: Any) -> dict[str, Any]:
-    """Everything measured on the held-out calls. `sought` is the positive class's `Detection`."""
-    sample, size = Sample(data.y, data.groups, data.weights), len(data.classes)
-    call, p = calls["call"].to_numpy(), by_class(calls) * (sample.shares / chi)
-    p /= p.sum(axis=1, keepdims=True)  # At the file's own mix, where the labels can check it.
-    correct, inconsistent = call == data.y, calls["inconsistent"].to_numpy()
-    factors = calls["factor"][inconsistent & (calls["factor"] > 1)].clip(upper=1e300)
-    per_class = [sample.performance(j, call, chi) for j in range(size)]
-    ranks, point, cutoffs = centred_ranks(data.X), None, sought.chosen if sought else []
-    for j, entry in enumerate(per_class):
-        search = sought if sought and sought.j == j else Detection(sample, j, chi)
-        found = search.roc(evidence(by_class(calls), j, chi))
-        single = search.best_single(data, ranks, calls["fold"].to_numpy())
-        entry.update(auc=found["auc"], best_single={k: single[k] for k in ("column", "auc")})
-        if search is sought:
-            targets = {"specificity": search.specificity, "sensitivity": search.sensitivity}
-            point = {"positive": data.classes[j], "targets": targets, "cutoffs": cutoffs}
-            point |= {**found, "best_single": single, "grey_share": None}
-    if point and len(cutoffs) == 2:
-        point["grey_share"] = sample.rate((calls["result"] == "grey zone").to_numpy(), call >= 0)
-    elif cutoffs:  # The counts would flatter a cut-off that was chosen on them.
-        per_class[sought.j] |= {key: cutoffs[0][key] for key in _MIRROR}
-        if size == 2:
-            per_class[1 - sought.j] |= {key: cutoffs[0][_MIRROR[key]] for key in _MIRROR}
+@dataclass(frozen=True)
+class Rated:
+    """The rows on which rates are measured and cut-offs set, with their held-out results."""
+
+    rows: Codes
+    sample: Sample
+    probabilities: Floats
+    folds: Codes
+
+
+def rated_rows(data: Dataset, held_out: HeldOut) -> Rated:
+    """Leave out the rows that lack a key reading, unless too few of some class would be left."""
+    sample = Sample(data.y, data.groups, data.weights)
+    usable = ~held_out.assessed.leeway.lacks_key_reading
+    left = np.bincount(data.y[usable & (sample.survey > 0)], minlength=len(data.classes))
+    rows = np.flatnonzero(usable) if left.min() >= MIN_CLASS_SIZE else np.arange(len(data.y))
+    probabilities = held_out.assessed.probabilities[rows]
+    return Rated(rows, sample.take(rows), probabilities, held_out.folds[rows])
+
+
+def measure(
+    data: Dataset,
+    warnings: list[str],
+    calls: Calls,
+    rated: Rated,
+    goal: Goal,
+    cutoffs: list[Cutoff],
+) -> Measured:
+    """Gather the counts of all the rows, and the rates of the `rated` ones."""
+    sample = rated.sample
+    n_classes = len(data.classes)
+    correct = calls.call[rated.rows] == sample.y
+    inconsistent = calls.assessed.contradictions.inconsistent[rated.rows]
+
+    # By Bayes' rule, the probabilities in an even population and in the sample's own.
+    densities = rated.probabilities / goal.prevalence
+    even = np.full(n_classes, 1 / n_classes)
+    at_own_shares = densities * sample.shares
+    at_own_shares /= at_own_shares.sum(axis=1, keepdims=True)
+
+    per_class, point = _each_class(data, calls, rated, goal, cutoffs)
     return {
         "classes": data.classes,
-        **describe_file(data, calls),
+        **counts.describe_file(data, calls),
+        "by": [
+            {"name": name, **counts.tally(data, calls, rows)}
+            for name, rows in counts.subsets(data).items()
+        ],
+        "warnings": warnings,
         "columns": [feature.name for feature in data.features],
         "groups": None if data.groups is None else len(np.unique(data.groups)),
-        "prevalence": chi.tolist(),
-        "expected_accuracy": sample.rate(correct, sample.weights(chi)),
+        "rows_rated": len(rated.rows),
+        "prevalence": goal.prevalence.tolist(),
+        "expected_accuracy": sample.rate(correct, sample.weights(goal.prevalence)),
         "balanced_accuracy": sample.rate(
-            (p / sample.shares).argmax(axis=1) == data.y, sample.weights(np.full(size, 1 / size))
+            densities.argmax(axis=1) == sample.y, sample.weights(even)
         ),
-        "accuracy_if_consistent": sample.rate(correct, ~inconsistent),
-        "accuracy_if_inconsistent": sample.rate(correct, inconsistent),
-        "median_contradiction": float(factors.median()) if len(factors) else None,
-        "confusion": np.bincount(data.y * size + call, None, size**2).reshape(size, -1).tolist(),
-        "reliability": sample.reliability(p),
+        "accuracy_if_consistent": sample.rate_if_any(correct, ~inconsistent),
+        "accuracy_if_inconsistent": sample.rate_if_any(correct, inconsistent),
+        "median_contradiction": _median_contradiction(calls),
+        "confusion": _confusion(data, calls),
+        "reliability": reliability(sample, at_own_shares),
         "per_class": per_class,
         "operating_point": point,
-        "against_prevalence": [sample.curve(j, p) for j in range(size)],
+        "against_prevalence": [
+            against_prevalence(sample, j, at_own_shares) for j in range(n_classes)
+        ],
     }
 
 
-def row_table(data: Dataset, calls: pd.DataFrame) -> pd.DataFrame:
-    """One line for each row used, in the file's order."""
-    names, p = np.array([*data.classes, ""], dtype=object), by_class(calls).round(6)
-    status = np.array(["decided", "undecided", "inconsistent"], dtype=object)
-    starts = np.cumsum([0] + [len(feature.inputs) for feature in data.features[:-1]])
-    results = {
-        "label": names[data.y],
-        "predicted": names[calls["call"]],
-        **calls[["confidence", "confidence_low", "confidence_high"]].round(6),
-        **{f"p_{name}": p[:, j] for j, name in enumerate(data.classes)},
-        "status": status[calls["undecided"] + 2 * calls["inconsistent"]],
-        "reason": calls["reason"],
-        "filled_cells": np.isnan(data.X)[:, starts].sum(axis=1),
-        **calls.filter(["fold", "sure_loss", "score", "result"]).round(6),
-        "wild_cells": data.wild_cells,
-    }
-    identifiers = {
-        f"{name} (input)" if name in ("row", *results) else name: cells.astype(object)
-        for name, cells in data.identifiers.items()
-    }
-    return pd.DataFrame({"row": data.rows, **identifiers, **results})
+def _each_class(
+    data: Dataset, calls: Calls, rated: Rated, goal: Goal, cutoffs: list[Cutoff]
+) -> tuple[list[ClassRates], OperatingPoint | None]:
+    """Each class's rates against the rest, and the fuller account of the positive class."""
+    values = data.X if len(rated.rows) == len(data.X) else data.X[rated.rows]  # It may be large.
+    columns = Columns(values, centred_ranks(values), input_names(data), data.inputs)
+    per_class: list[ClassRates] = []
+    point: OperatingPoint | None = None
+    for j, name in enumerate(data.classes):
+        detection = Detection(rated.sample, j, goal.prevalence)
+        targets = goal.targets if j == goal.positive else NO_TARGETS
+        curve = roc(detection, evidence(rated.probabilities, j, goal.prevalence))
+        single = best_single(detection, targets, columns, rated.folds)
+        counted = performance(rated.sample, j, calls.call[rated.rows], goal.prevalence)
+        per_class.append(
+            {
+                **counted,
+                **(_rates_of_cutoff(j, goal, cutoffs) or counted),
+                "auc": curve["auc"],
+                "best_single": {"column": single["column"], "auc": single["auc"]},
+            }
+        )
+        if j == goal.positive:
+            grey_share = None
+            if len(cutoffs) == 2:
+                every_row = np.ones(len(rated.rows))
+                grey_share = rated.sample.rate(calls.grey[rated.rows], every_row)
+            point = {
+                "positive": name,
+                "targets": targets,
+                "cutoffs": cutoffs,
+                **curve,
+                "best_single": single,
+                "grey_share": grey_share,
+            }
+    return per_class, point
+
+
+def _rates_of_cutoff(j: int, goal: Goal, cutoffs: list[Cutoff]) -> Rates | None:
+    """Class `j`'s rates if one cut-off settles them. Counts would flatter a cut-off set on them."""
+    if len(cutoffs) != 1:
+        return None
+    cut = cutoffs[0]
+    if j == goal.positive:
+        return {
+            "sensitivity": cut["sensitivity"],
+            "specificity": cut["specificity"],
+            "ppv": cut["ppv"],
+            "npv": cut["npv"],
+        }
+    if len(goal.prevalence) == 2:
+        return {
+            "sensitivity": cut["specificity"],
+            "specificity": cut["sensitivity"],
+            "ppv": cut["npv"],
+            "npv": cut["ppv"],
+        }
+    return None
+
+
+def _confusion(data: Dataset, calls: Calls) -> list[list[int]]:
+    n_classes = len(data.classes)
+    table = np.zeros((n_classes, n_classes), dtype=int)
+    called = ~calls.no_result
+    np.add.at(table, (data.y[called], calls.call[called]), 1)
+    return table.tolist()
+
+
+def _median_contradiction(calls: Calls) -> float | None:
+    factors = calls.assessed.contradictions.factor[calls.inconsistent]
+    factors = factors[factors > 1].clip(max=1e300)  # JSON has no infinity.
+    return float(np.median(factors)) if len(factors) else None

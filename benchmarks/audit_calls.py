@@ -1,0 +1,133 @@
+"""Check by simulation that a row's status can be relied on.
+
+lost_readings  Plates are called whole, and again with a tenth of each column's readings lost: at
+               random, or the highest. "Filled in" is what would come of taking the median for a
+               lost reading and saying nothing.
+undecided      With known Gaussian densities: how many rows are undecided, how many of the decided
+               ones get the Bayes label, and how often the interval holds the true probability.
+
+    python benchmarks/audit_calls.py [PART ...] [--repeats N]
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import audit_trials as trials
+import numpy as np
+from audit_trials import Assay, Figures, as_table
+from numpy.random import Generator
+from scipy.special import softmax
+
+from companion._shared.arrays import Codes, Floats, Mask
+from companion.audit.calls import Calls, decide
+from companion.audit.crossfit import Fitted
+from companion.audit.gaps import Leeway, Question
+from companion.audit.models import make_model
+from companion.audit.request import Request
+from companion.audit.study import run_study
+
+RESULT = Path(__file__).parent / "results" / "audit_calls.json"
+LOST_SHARE = 0.1
+NEW_ROWS = 1_200
+
+
+class Plates(NamedTuple):
+    """An assay, the audited rows of each class, the model, and the target of any cut-off."""
+
+    assay: Assay
+    counts: list[int]
+    model: str = "logistic"
+    specificity: float | None = None
+
+
+PLATES = {
+    "two antibodies, cut-off at 99%": Plates(trials.sera, [300, 90], specificity=0.99),
+    "three classes, five columns": Plates(trials.gaussian, [100] * 3),
+    "two classes, ten skewed columns, svm": Plates(trials.skewed, [100] * 2, "svm"),
+}
+
+
+class Densities(NamedTuple):
+    """Gaussian classes, each moved by `gap` along a column of its own."""
+
+    classes: int
+    rows_each: int
+    columns: int
+    gap: float
+
+
+DENSITIES = {
+    "2 clear classes of 100 rows": Densities(2, 100, 2, 3.3),
+    "6 clear classes of 40 rows": Densities(6, 40, 6, 4.5),
+    "2 overlapping classes of 20 rows": Densities(2, 20, 5, 1.2),
+    "2 overlapping classes of 500 rows": Densities(2, 500, 5, 1.2),
+    "3 overlapping classes of 100 rows, 30 columns": Densities(3, 100, 30, 2.0),
+}
+
+
+def is_decided(calls: Calls) -> Mask:
+    """The rows with the status "decided"."""
+    return ~(calls.no_result | calls.inconsistent | calls.undecided)
+
+
+def wrongly_decided(calls: Calls, y: Codes) -> int:
+    """Count the decided calls that are not the true class."""
+    return int(np.sum(is_decided(calls) & (calls.call != y)))
+
+
+def lose(X: Floats, how: str, rng: Generator) -> Floats:
+    """Empty some cells of each column."""
+    order = X if how == "highest lost" else rng.random(X.shape)
+    return np.where(order > np.quantile(order, 1 - LOST_SHARE, axis=0), np.nan, X)
+
+
+def lost_readings(rng: Generator) -> Figures:
+    for name, plates in PLATES.items():
+        data = as_table(plates.assay(rng, plates.counts))
+        positive = "1" if plates.specificity else None
+        goal = Request(None, positive, plates.specificity, None, seed=0, jobs=1).goal(data)
+        model = make_model(plates.model, seed=0)
+        rule = run_study(data, model, goal, prevalence_given=False, with_rule=True).rule
+        assert rule
+
+        X, y = plates.assay(rng, [round(NEW_ROWS * share) for share in rule.prevalence])
+        whole = rule.call(as_table((X, y), rule.schema))
+        yield f"{name}: whole: wrong and decided", wrongly_decided(whole, y), len(y)
+        for how in ("lost at random", "highest lost"):
+            calls = rule.call(as_table((lose(X, how, rng), y), rule.schema))
+            none = np.zeros(len(y))
+            trusting = replace(calls.assessed, leeway=Leeway(none, none, none.astype(bool)))
+            filled = decide(trusting, goal.prevalence, rule.positive, rule.cutoffs)
+            changed = is_decided(calls) & (calls.call != whole.call)
+            yield f"{name}: {how}: wrong and decided", wrongly_decided(calls, y), len(y)
+            yield f"{name}: {how}: the same, filled in", wrongly_decided(filled, y), len(y)
+            yield f"{name}: {how}: decided otherwise than whole", changed.sum(), len(y)
+            yield f"{name}: {how}: no result", calls.no_result.sum(), len(y)
+            yield f"{name}: {how}: decided", is_decided(calls).sum(), len(y)
+        yield f"{name}: whole: decided", is_decided(whole).sum(), len(y)
+
+
+def undecided(rng: Generator) -> Figures:
+    for name, (n_classes, rows_each, columns, gap) in DENSITIES.items():
+        data = as_table(trials.gaussian(rng, [rows_each] * n_classes, gap, columns))
+        fitted = Fitted.fit(data, np.arange(len(data.y)), make_model("logistic", seed=0))
+        X, y = trials.gaussian(rng, [NEW_ROWS // n_classes] * n_classes, gap, columns)
+        even = np.full(n_classes, 1 / n_classes)
+        assessed = fitted.assess(as_table((X, y), data.schema), np.arange(len(y)), Question(even))
+        calls = decide(assessed, even, None, [])
+
+        posterior = softmax(gap * X[:, :n_classes], axis=1)
+        is_bayes = calls.call == posterior.argmax(axis=1)
+        truth = calls.of_call(posterior)
+        held = (calls.of_call(assessed.low) <= truth) & (truth <= calls.of_call(assessed.high))
+        decided = is_decided(calls)
+        doubted = calls.undecided
+        yield f"{name}: undecided", doubted.sum(), len(y)
+        yield f"{name}: Bayes label if decided", is_bayes[decided].sum(), int(decided.sum())
+        yield f"{name}: Bayes label if undecided", is_bayes[doubted].sum(), int(doubted.sum())
+        yield f"{name}: interval holds", held.sum(), int(np.sum(~calls.inconsistent))
+
+
+if __name__ == "__main__":
+    trials.run_trials(__doc__, {lost_readings: 8, undecided: 20}, RESULT)

@@ -1,0 +1,222 @@
+"""Each threshold of the verdict, from both sides, on summaries that are written by hand."""
+
+import pytest
+
+from companion.audit import comparison, findings, layout
+from companion.audit.verdict import judge_audit, judge_plate
+
+
+def rate(value, below=0.02, above=0.02):
+    return {"value": value, "low": value - below, "high": min(value + above, 1)}
+
+
+def class_rates(sensitivity=0.95, auc=0.98, single_auc=0.9):
+    return {
+        "sensitivity": rate(sensitivity),
+        "specificity": rate(0.95),
+        "auc": rate(auc),
+        "best_single": {"column": "IgG", "auc": rate(single_auc)},
+    }
+
+
+def measured(**changes):
+    """An audit of 1,000 rows without a fault."""
+    sound = {
+        "classes": ["ill", "well"],
+        "rows": 1000,
+        "rows_rated": 1000,
+        "no_result": 0,
+        "warnings": [],
+        "balanced_accuracy": rate(0.95),
+        "per_class": [class_rates(), class_rates(0.9)],
+        "sensitivity": [rate(0.95), rate(0.9)],
+        "operating_point": None,
+        "reliability": [],
+        "inconsistent": 0,
+        "inconsistent_rate": 0.0,
+        "material_loss_rate": 0.0,
+        "non_monotone_rate": 0.0,
+        "by": [],
+    }
+    return sound | changes
+
+
+def point(reached=0.99, sensitivity=0.9, single=0.8, unreachable=()):
+    cutoff = {"specificity": rate(reached), "sensitivity": rate(sensitivity)}
+    return {
+        "positive": "ill",
+        "targets": {"specificity": 0.99, "sensitivity": None},
+        "cutoffs": [cutoff | {"unreachable": list(unreachable)}],
+        "best_single": {"column": "IgG", "cutoffs": [{"sensitivity": rate(single)}]},
+    }
+
+
+def confidence_bin(finding, rows=400, stated=0.95, right=0.75):
+    return {"finding": finding, "rows": rows, "confidence": stated, "accuracy": rate(right)}
+
+
+def site(accuracy, ill=0.95, error=0.02):
+    return {
+        "name": "West",
+        "rows": 100,
+        "class_counts": [50, 50],
+        "accuracy": accuracy,
+        "accuracy_interval": [accuracy - error, accuracy + error],
+        "labelled_share": [rate(0.5), rate(0.5)],
+        "sensitivity": [rate(ill, error, error), rate(0.9)],
+    }
+
+
+def new_file(**changes):
+    sound = {
+        "file": "plate.csv",
+        "rows": 48,
+        "rows_estimated": 48,
+        "no_result": 0,
+        "warnings": [],
+        "by": [],
+        "checkable": True,
+        "prevalence_estimate": [0.1, 0.9],
+        "prevalence_interval": [[0.05, 0.2], [0.8, 0.95]],
+        "prevalence_source": "given",
+        "accuracy": None,
+        "outcomes": [
+            {"kind": "positive", "name": "positive", "rows": 5},
+            {"kind": "negative", "name": "negative", "rows": 43},
+        ],
+    }
+    return sound | changes
+
+
+def test_a_sound_audit_is_ok_on_every_topic():
+    verdict = judge_audit(measured())
+    assert {entry["level"] for entry in verdict["findings"]} == {verdict["level"]} == {"ok"}
+    assert verdict["headline"] == (
+        "The classifier finds 95% of “ill” and 90% of “well”, and no check found a fault."
+    )
+
+
+THREE = {"classes": list("abc"), "per_class": [class_rates()] * 3, "inconsistent": 90}
+# The topic, words of its text, what just brings the caution, and what just does not.
+CAUTIONS = [
+    ("Data", "Plates.", {"warnings": ["Plates."]}, {}),
+    ("Missing readings", "51 rows", {"no_result": 51}, {"no_result": 50}),
+    ("Missing readings", "leave out 51", {"rows_rated": 949}, {"rows_rated": 950}),
+    ("Accuracy", "a weak", {"balanced_accuracy": rate(0.79)}, {"balanced_accuracy": rate(0.81)}),
+    (
+        "Accuracy",
+        "too few rows",
+        {"balanced_accuracy": rate(0.9, below=0.16)},
+        {"balanced_accuracy": rate(0.9, below=0.14)},
+    ),
+    (
+        "Accuracy",
+        "only 49% of “well”",
+        {"per_class": [class_rates(), class_rates(0.49)]},
+        {"per_class": [class_rates(), class_rates(0.5)]},
+    ),
+    (
+        "Accuracy",
+        "“IgG” does better alone",
+        {"per_class": [class_rates(auc=0.9, single_auc=0.935)] * 2},
+        {"per_class": [class_rates(auc=0.9, single_auc=0.925)] * 2},
+    ),
+    ("Cut-off", "at least 99", {"operating_point": point(0.98)}, {"operating_point": point()}),
+    (
+        "Cut-off",
+        "sensitivity of only 49%",
+        {"operating_point": point(sensitivity=0.49, single=0.4)},
+        {"operating_point": point(sensitivity=0.5, single=0.4)},
+    ),
+    (
+        "Cut-off",
+        "higher sensitivity alone",
+        {"operating_point": point(single=0.93)},
+        {"operating_point": point(single=0.91)},
+    ),
+    (
+        "Cut-off",
+        "No cut-off meets a specificity of 99%, short of calling every row negative",
+        {"operating_point": point(0.9, unreachable=["specificity"])},
+        {"operating_point": point(unreachable=["sensitivity"])},
+    ),
+    (
+        "Reliability",
+        "too high: 400 calls made with about 95% confidence were right 75%",
+        {"reliability": [confidence_bin("too low", 20, 0.6, 1), confidence_bin("too high")]},
+        {"reliability": [confidence_bin("agrees")]},
+    ),
+    (
+        "Consistency",
+        "on 5.1%",
+        THREE | {"material_loss_rate": 0.051},
+        THREE | {"material_loss_rate": 0.05},
+    ),
+    ("Consistency", "more than once", {"non_monotone_rate": 0.11}, {"non_monotone_rate": 0.1}),
+    ("Subsets", "'West': 85% of the rows", {"by": [site(0.85)]}, {"by": [site(0.85, error=0.06)]}),
+    ("Subsets", "85% of “ill”", {"by": [site(0.92, 0.85)]}, {"by": [site(0.92, 0.92)]}),
+]
+
+
+@pytest.mark.parametrize(("topic", "words", "over", "under"), CAUTIONS)
+def test_a_caution_starts_at_its_threshold(topic, words, over, under):
+    verdict = judge_audit(measured(**over))
+    (caution,) = [entry for entry in verdict["findings"] if entry["level"] != "ok"]
+    assert caution["topic"] == topic and words in caution["text"]
+    assert verdict["level"] == "caution" and "but take care with" in verdict["headline"]
+    assert judge_audit(measured(**under))["level"] == "ok"
+
+
+def test_an_audit_is_poor_unless_guessing_is_ruled_out():
+    poor = judge_audit(measured(balanced_accuracy=rate(0.75, below=0.25), warnings=["Plates."]))
+    assert poor["level"] == "poor" and "not shown to tell" in poor["headline"]
+    assert judge_audit(measured(balanced_accuracy=rate(0.75, below=0.24)))["level"] == "caution"
+
+
+def test_the_headline_names_each_doubt_once():
+    faults = {"warnings": ["A.", "B."], "no_result": 99, "non_monotone_rate": 1}
+    headline = judge_audit(measured(**faults))["headline"]
+    assert headline.endswith("with the data, the missing readings and its consistency.")
+
+
+@pytest.mark.parametrize("level", ["ok", "caution", "poor"])
+def test_a_plate_fares_no_better_than_its_rule(level):
+    audit = {"level": level, "file": "sera.csv", "date": "2024-05-01", "classes": ["ill", "well"]}
+    verdict = judge_plate(audit, new_file())
+    assert verdict["level"] == level
+    assert verdict["headline"].startswith("48 rows: 5 positive and 43 negative.")
+
+
+@pytest.mark.parametrize(
+    ("changes", "tone", "words"),
+    [
+        ({}, "ok", "passes the checks"),
+        ({"checkable": False}, "unchecked", "too few rows"),
+        ({"warnings": ["Units."], "checkable": False}, "caution", "in doubt"),
+        ({"by": [{"name": "May", "warnings": ["Units."]}]}, "caution", "in doubt"),
+        ({"no_result": 1}, "caution", "Repeat 1 new sample."),
+    ],
+)
+def test_only_a_new_file_that_passed_every_check_is_green(changes, tone, words):
+    verdict = judge_audit(measured(), new_file(**changes))
+    assert layout.tone(verdict) == tone and words in verdict["headline"]
+
+
+def test_consistency_of_two_classes_earns_no_green():
+    verdict = judge_audit(measured())
+    assert layout.badges(verdict, 2)[-1].word == "Not testable"
+    assert layout.badges(verdict, 3)[-1].word == "OK"
+
+
+def test_an_estimate_says_which_rows_it_lacks():
+    text = findings.new_file(new_file(rows_estimated=44), ["ill", "well"])["text"]
+    assert "“ill” 10% (5% to 20%)" in text and "leaves out 4 rows" in text
+
+
+def test_labels_rule_an_estimate_out_only_if_every_row_has_one():
+    classes = ["ill", "well"]
+    near = site(0.9) | {"prevalence_interval": [[0.35, 0.48], [0.52, 0.65]]}
+    far = site(0.9) | {"prevalence_interval": [[0.33, 0.46], [0.54, 0.67]]}
+    assert comparison.ruled_out(near, classes) is None
+    assert "50% are “ill”" in comparison.ruled_out(far, classes)
+    assert comparison.ruled_out(far | {"rows": 101}, classes) is None
