@@ -71,6 +71,16 @@ def test_unknown_words_in_the_first_or_last_row_are_no_units_or_remarks(plate, p
         plate("IgG,IgM" if row.startswith(",") else "id,IgG,IgM", *rows)
 
 
+def test_a_first_sample_without_a_label_is_no_row_of_units(plate):
+    with pytest.raises(ValueError, match="row 2, column 'IgG': 'ND' is not a number"):
+        plate("id,IgG,IgM,status", "P0,ND,ND,", "P1,1,0.3,ill", "P2,0.2,0.3,well")
+
+
+def test_codes_name_the_samples_before_wells_do(plate):
+    new = plate("Well,IgG,IgM,Auftrag", "A1,1,0.3,X-17", "A2,0.2,0.3,X-40")
+    assert samples(new) == ["X-17", "X-40"] and list(new.identifiers) == ["Well", "Auftrag"]
+
+
 def test_remarks_and_summaries_below_a_lost_sample_are_still_skipped(plate):
     ends = ["P99,,", "Mean,0.2,0.3", "SD,0.1,0", "Read by: AB", "Checked on the night shift"]
     assert samples(plate("id,IgG,IgM", *WHOLE, *ends))[-2:] == ["P12", "P99"]
