@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import is_zipfile
@@ -89,7 +89,6 @@ class Dataset:
     skipped_rows: list[int]
     unmeasured: Unmeasured
     notes: list[str]
-    warnings: list[str] = field(default_factory=list)
 
     @property
     def classes(self) -> list[str]:
@@ -190,10 +189,6 @@ def load_new(path: Path, options: Options, schema: Schema) -> Dataset:
     [[2.0, 3.2, 0.8], [2.0, 3.2, 3.2]]
     >>> folder.cleanup()
     """
-    if isinstance(schema, Dataset):
-        schema = schema.schema
-    if isinstance(schema, dict):
-        schema = Schema.from_json(schema)
     data, _ = _load_new(path, options, schema, lenient=False)
     return data
 

@@ -21,7 +21,10 @@ def detect(data: bytes) -> str:
         data, include_encodings=UNICODE + CODE_PAGES, max_bytes=len(data) + 1, compat_names=False
     )["encoding"]
     if encoding is None:
-        raise ValueError("this is not a text file or an xlsx workbook. Save it as CSV or xlsx.")
+        raise ValueError(
+            "this is not a text file or an xlsx workbook. Save it as CSV or xlsx. If it is text "
+            "with control characters in it, name its encoding, as in --encoding utf-8."
+        )
     return encoding
 
 

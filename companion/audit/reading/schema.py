@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 from companion.audit.reading.features import Feature, stand_ins
 from companion.audit.reading.options import Options
@@ -209,8 +208,3 @@ def _count(value: object) -> int:
 def _require(condition: bool) -> None:
     if not condition:
         raise TypeError
-
-
-def describe(data: Any) -> Any:
-    """Return a dataset's schema as plain data."""
-    return data.schema.to_json()

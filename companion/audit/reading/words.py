@@ -4,14 +4,8 @@ import difflib
 import math
 import re
 import shlex
-import string
-import tomllib
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
-
-from companion.audit.reading.vocabulary import UNKNOWN
 
 #: A longer text is cut, so that a message stays readable.
 LONGEST_QUOTE = 60
@@ -142,23 +136,3 @@ def percent(share: float | None) -> str:
     from_edge = 100 * min(share, 1 - share)
     digits = -math.floor(math.log10(from_edge)) if 1e-10 < from_edge < 0.1 else 1
     return f"{100 * share:.{digits}f}".rstrip("0").removesuffix(".") + "%"
-
-
-_MESSAGES = tomllib.loads(Path(__file__).with_name("messages.toml").read_text("utf-8"))
-VOCABULARY = {"unknown": UNKNOWN}
-
-
-class _Phrases(string.Formatter):
-    def format_field(self, value: Any, spec: str) -> str:
-        if spec == "rows":
-            return f"row{'s' * (len(value) != 1)} {listing(value, quoted=False)}"
-        if spec.startswith(("list", "join")):
-            return listing(value, int(spec[4:]), quoted=spec[:4] == "list")
-        if spec.startswith("#"):
-            return count(value, spec[1:])
-        return quote(value) if spec == "q" else format(value, spec)
-
-
-def say(key: str, **gaps: Any) -> str:
-    """Fill in one of the texts of messages.toml."""
-    return _Phrases().format(_MESSAGES[key], **gaps)
