@@ -174,10 +174,10 @@ def test_other_windows_code_pages_are_detected(read, encoding, classes):
 
 
 def test_text_full_of_control_characters_is_read_after_the_advice(read):
-    content = text().replace("S", "\x1b[1mS")
+    content = text(cells("abc")).replace("S", "\x1b[1mS")
     with pytest.raises(ValueError, match="--encoding utf-8"):
         read(content)
-    assert read(content, encoding="utf-8").classes == CLASSES
+    assert read(content, encoding="utf-8").classes == ["a", "b", "c"]
 
 
 def test_a_named_encoding_overrides_the_guess(read):
