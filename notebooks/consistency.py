@@ -9,30 +9,26 @@
 # %% [markdown]
 # # Self-consistency
 #
-# So far we have started from densities and derived classifiers. Real life runs
-# the other way. Someone trains a classifier for each pair of classes, each one
-# switches somewhere, and we turn the switch points into numbers that we hope
-# are density ratios. **Can we tell, without any true labels, that no densities
-# could have produced those numbers?**
+# So far we have started from densities and derived classifiers. Practice runs the other way.
+# Someone trains a classifier for each pair of classes, each one switches somewhere, and we turn the
+# switch points into numbers that we hope are density ratios. **Can we tell, without knowing any
+# true class, that no densities could have produced those numbers?**
 #
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - test a matrix of ratios for self-consistency, by hand and in code;
-# > - say which classes it takes to be absent, and recover one number for each
-# >   class from it;
+# > - say which classes it takes to be absent, and recover one number for each class from it;
 # > - explain why inconsistent ratios make probability go missing;
 # > - say what passing the test does not prove.
 #
-# Think of the ratios as exchange rates. If a pound buys two dollars and a
-# dollar buys three pesos, a pound had better buy six pesos. You need not know
-# what anything is worth to see that any other rate is wrong. And if all the
-# rates agree, you can give each currency a single price.
+# Think of the ratios as exchange rates. If a pound buys two dollars and a dollar buys three pesos,
+# a pound had better buy six pesos. You need not know what anything is worth to see that any other
+# rate is wrong. And if all the rates agree, you can give each currency a single value.
 #
-# The chapter turns that thought into a theorem, in three steps. First we see
-# what goes wrong when the rates disagree. Then we write down what agreement
-# means, which takes care because some classes may be absent. Last, we show
-# that agreement, a price list and the law of total probability are the same
-# thing.
+# The chapter turns that thought into a theorem, in three steps. First we see what goes wrong when
+# the ratios disagree. Then we write down what agreement means, which takes care because some
+# classes may be absent. Last, we show that three things are equivalent: the ratios agree, they come
+# from one number for each class, and they obey the law of total probability.
 
 # %% tags=["parameters"]
 seed = 0  # seeds the random ratio matrices (0 or more)
@@ -70,39 +66,35 @@ rng = np.random.default_rng(seed)
 # %% [markdown]
 # ## Ratios for any classifier
 #
-# For a Bayes classifier, [Proposition 2](switching.ipynb#proposition-2)
-# *proved* that the odds at which a label switches are a ratio of densities.
-# For any other classifier we can still find the switch and take its odds. We
-# then have a number that *claims* to be a ratio. A hat marks such a number,
-# which comes from a classifier and may or may not mean anything.
+# For a Bayes classifier, [Proposition 2](switching.ipynb#proposition-2) *proved* that the odds at
+# which a label switches are a ratio of densities. For any other classifier we can still find the
+# switch and take its odds. We then have a number that *claims* to be a ratio. A hat marks such a
+# number, which comes from a classifier and may or may not mean anything.
 #
-# > **Definition 10 (Induced ratios).** For a monotone classifier, the induced
-# > prevalence function $\hat q_{jk}(r)$ is the $\alpha$ at which the label of
-# > $r$ jumps along the edge $(j, k)$, with $\hat q_{jj} = 1/2$. The induced
-# > density ratio is
+# > **Definition 10 (Induced ratios).** For a monotone classifier, the induced prevalence function
+# > $\hat q_{jk}(r)$ is the $\alpha$ at which the label of $r$ switches along the edge $(j, k)$,
+# > with $\hat q_{jj} = 1/2$. The induced density ratio is
 # >
 # > $$
 # > \hat R_{jk}(r) = \frac{\hat q_{jk}(r)}{1 - \hat q_{jk}(r)}. \tag{29}
 # > $$
 #
-# Suppose that a label jumps when class 1 has the share $2/3$. Then
-# $\hat R_{12} = 2$. At that same jump class 2 has the share $1/3$, so
-# $\hat R_{21} = 1/2$. One jump serves both orders of the pair, so induced
-# ratios are always **reciprocal**: $\hat R_{kj} = 1 / \hat R_{jk}$.
+# Suppose that a label switches when class 1 has the prevalence $2/3$. Then $\hat R_{12} = 2$. At
+# that same switch class 2 has the prevalence $1/3$, so $\hat R_{21} = 1/2$. One switch serves both
+# orders of the pair, so induced ratios are always **reciprocal**: $\hat R_{kj} = 1 / \hat R_{jk}$.
 #
-# The definition speaks of *the* jump, and a label may have none, or several.
-# The paper deals with both cases elsewhere. A label that never changes counts
-# as jumping at $\alpha = 0$ or 1 (in its proof of Proposition 2), and one that
-# wavers gives an interval (in its Section 5.2.2).
-# `companion.RatioBounds.from_labels` follows both rules. Here are three runs
+# The definition speaks of *the* switch, and a label may have none, or several. The paper deals with
+# both cases elsewhere. A label that never changes counts as switching at $\alpha = 0$ or 1 (in its
+# proof of Proposition 2), and one that switches several times gives an interval (in its
+# Section 5.2.2). `companion.RatioBounds.from_labels` follows both rules. Here are three sequences
 # of labels on the grid $0.1, \dots, 0.9$.
 
 # %%
 grid = uniform_grid(9)
 runs = {
-    "one jump": [1, 1, 1, 1, 1, 1, 0, 0, 0],
-    "always class 1": bayes_labels([[0, -np.inf]], grid)[0, 0],
-    "wavering": [1, 1, 0, 1, 1, 0, 0, 0, 0],
+    "One switch": [1, 1, 1, 1, 1, 1, 0, 0, 0],
+    "No switch": bayes_labels([[0, -np.inf]], grid)[0, 0],
+    "Three switches": [1, 1, 0, 1, 1, 0, 0, 0, 0],
 }
 table = np.array(list(runs.values()))
 induced = RatioBounds.from_labels({(0, 1): table}, grid)
@@ -111,21 +103,22 @@ high = prevalence_function(induced.upper[:, 0, 1])
 assert np.allclose([low, high], [[0.6, 0, 0.2], [0.7, 0.1, 0.6]])
 
 written = ["".join(map(str, run + 1)) for run in table]
-columns = {"labels": written, "from": low, "to": high}
+columns = {"Labels": written, "From": low, "To": high}
 pd.DataFrame(columns, index=list(runs)).round(1)
 
+
 # %% [markdown]
-# > **Table (Three kinds of run).** The labels as $\alpha$ rises, and the
-# > interval in which each run places the switch point.
+# > **Table (Three sequences of labels).** The labels as $\alpha$ rises, and the interval in which
+# > each sequence places the switch point.
 #
-# Intervals get [a chapter of their own](feasible.ipynb). In this one we
-# suppose that each ratio is known exactly. We fix one point $r$, and lay its
-# ratios out as a matrix, with $\hat R_{jk}$ in row $j$ and column $k$.
+# Intervals get [a chapter of their own](feasible.ipynb). In this one we suppose that each ratio is
+# known exactly. We fix one point $r$, and lay its ratios out as a matrix, with $\hat R_{jk}$ in row
+# $j$ and column $k$.
 #
 # ## Three answers that cannot all be true
 #
-# What do true ratios do that invented ones might not? They multiply. Going
-# from $j$ to $k$ and then from $k$ to $m$, the density in the middle cancels:
+# True ratios have a property that invented ones may lack: they multiply. Going from $j$ to $k$ and
+# then from $k$ to $m$, the density in the middle cancels:
 #
 # $$
 # \frac{P_k}{P_j} \cdot \frac{P_m}{P_k} = \frac{P_m}{P_j}.
@@ -147,8 +140,8 @@ pd.DataFrame(columns, index=list(runs)).round(1)
 # \end{aligned} \tag{27}
 # $$
 #
-# Three separate training runs know nothing of this rule. They might report,
-# for some $\epsilon$ below 1,
+# Three separate training runs know nothing of this rule. They might report, for some $\epsilon$
+# below 1,
 #
 # $$
 # \hat R_{12} = \epsilon, \tag{28a}
@@ -162,15 +155,14 @@ pd.DataFrame(columns, index=list(runs)).round(1)
 # \hat R_{13} = 1. \tag{28c}
 # $$
 #
-# The first says that class 2 is less likely than class 1 to produce the point.
-# The second says that class 3 is less likely still. Together they give
-# $\hat R_{13} = \epsilon^2$, yet the third says that classes 1 and 3 are
-# level.
+# The first says that class 2 is less likely than class 1 to produce the point. The second says that
+# class 3 is less likely still. Together they give $\hat R_{13} = \epsilon^2$, yet the third says
+# that classes 1 and 3 are equally likely to produce it.
 #
-# To see the damage, we draw the triangle of prevalences as in the [last
-# chapter](multiclass.ipynb), and colour each spot by the class that beats both
-# its rivals there. For comparison we also mend the ratios, by changing
-# $\hat R_{23}$ to $1/\epsilon$.
+# To see the effect, we draw the triangle of prevalences as in the [last chapter](multiclass.ipynb),
+# and colour each prevalence by the class that wins both of its pairwise comparisons there. Beside
+# it we draw the same for ratios that obey Eq. 26, which we get by changing $\hat R_{23}$ to
+# $1/\epsilon$.
 
 
 # %%
@@ -182,7 +174,7 @@ broken = three_classes(epsilon, epsilon, 1)  # Eq. 28
 mended = three_classes(epsilon, 1 / epsilon, 1)
 
 # %% tags=["hide-input"]
-corners = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+vertices = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 x, y = np.meshgrid(np.linspace(0, 1, 400), np.linspace(0, 0.87, 350))
 third = 2 * y / np.sqrt(3)
 shares = np.stack([1 - x - third / 2, x - third / 2, third], axis=-1)
@@ -194,17 +186,17 @@ def draw_triangle(ax, R):
     """Colour each prevalence by its winner, and return where there is none."""
     hole = inside.copy()
     for j, nudge in enumerate([(0.06, -0.1), (-0.06, -0.1), (0, 0.04)]):
-        leads = np.delete(shares[..., [j]] - R[j] * shares, j, axis=-1)
-        region = np.minimum(leads.min(axis=-1), shares.min(axis=-1))
+        margins = np.delete(shares[..., [j]] - R[j] * shares, j, axis=-1)
+        region = np.minimum(margins.min(axis=-1), shares.min(axis=-1))
         ax.contourf(x, y, region, [0, np.inf], colors=COLORS[j], alpha=0.45)
-        ax.text(*corners[j] + nudge, f"$q_{j + 1} = 1$", ha="center")
+        ax.text(*vertices[j] + nudge, f"$q_{j + 1} = 1$", ha="center")
         hole &= region < 0
         if (won := region > 0).any():
             middle = x[won].mean(), y[won].mean()
             ax.text(*middle, j + 1, ha="center", va="center", bbox=badge)
     for j, k in pairs(3):
-        dot = (R[j, k] * corners[j] + corners[k]) / (1 + R[j, k])
-        ax.plot(*np.array([dot, corners[3 - j - k]]).T, "k:", linewidth=1)
+        dot = (R[j, k] * vertices[j] + vertices[k]) / (1 + R[j, k])
+        ax.plot(*np.array([dot, vertices[3 - j - k]]).T, "k:", linewidth=1)
         ax.plot(*dot, "ko", markersize=5)
     ax.set(aspect="equal", xlim=(-0.08, 1.08), ylim=(-0.14, 1))
     ax.axis("off")
@@ -212,12 +204,13 @@ def draw_triangle(ax, R):
 
 
 fig, axes = plt.subplots(1, 2, figsize=(5.6, 3))
-cases = {"Mended": mended, "Eq. 28": broken}
+cases = {"Self-consistent": mended, "Eq. 28": broken}
 for ax, (name, R) in zip(axes, cases.items(), strict=True):
     hole = draw_triangle(ax, R)
     assert hole.any() == (R is broken)
     if hole.any():
-        spot, arrow = (x[hole].mean(), y[hole].mean()), {"arrowstyle": "->"}
+        spot = (x[hole].mean(), y[hole].mean())
+        arrow = {"arrowstyle": "->"}
         ax.annotate("no winner", spot, (0.7, 0.72), arrowprops=arrow)
     ax.set_title(name)
     print(f"{name}: no winner at {hole[inside].mean():.1%} of the prevalences")
@@ -229,31 +222,27 @@ show(
 )
 
 # %% [markdown]
-# > **Figure (A hole in the triangle).** The winner at each prevalence, for
-# > ratios that obey Eq. 26 and for those of Eq. 28. The dots are the three
-# > switch points.
+# > **Figure (A hole in the triangle).** The winner at each prevalence, for ratios that obey Eq. 26
+# > and for those of Eq. 28. The dots are the three switch points.
 #
-# On the left the three lines meet in a point. (That they do so exactly when
-# Eq. 26 holds is Ceva's theorem, from school geometry.) On the right they
-# miss, and in the hole between them the classes play rock, paper, scissors:
-# each loses to another. No Bayes classifier does that, since one of the three
-# bids $q_j P_j$ must be the largest.
+# On the left the three lines meet in a point. (That they do so exactly when Eq. 26 holds is Ceva's
+# theorem, from school geometry.) On the right they miss, and in the hole between them the
+# preferences form a cycle: each class loses to another. No Bayes classifier does that, since one of
+# the three joint densities $q_j P_j$ must be the largest.
 #
-# The same fault shows up in a second way. Every sample belongs to some class,
-# so the posteriors at a point must add up to 1. This is the **law of total
-# probability**. [Construction 2](multiclass.ipynb#construction-2) gave the
-# posteriors in terms of ratios. Call their sum $S$. For true ratios, and any
-# $\chi$ with no zero share,
+# The same fault shows up in a second way. Every sample belongs to some class, so the posteriors at
+# a point must add up to 1. This is the **law of total probability**.
+# [Construction 2](multiclass.ipynb#construction-2) gave the posteriors in terms of ratios. Call
+# their sum $S$. For true ratios, and any $\chi$ whose entries are all positive,
 #
 # $$
 # S = \sum_j \frac{\chi_j}{\sum_k \chi_k R_{jk}} = 1. \tag{25}
 # $$
 #
-# (The paper sums over the present classes only. The others add 0, by Eq. 23.)
-# Let us put the ratios of Eq. 28 into this sum, with equal prevalences, so
-# that each term is 1 over the sum of a row. The rows are $(1, \epsilon, 1)$,
-# $(1/\epsilon, 1, \epsilon)$ and $(1, 1/\epsilon, 1)$. As $\epsilon$ shrinks,
-# the first term tends to $1/2$, and the other two to 0.
+# (The paper sums over the present classes only. The others add 0, by Eq. 23.) Let us put the ratios
+# of Eq. 28 into this sum, with equal prevalences, so that each term is 1 over the sum of a row. The
+# rows are $(1, \epsilon, 1)$, $(1/\epsilon, 1, \epsilon)$ and $(1, 1/\epsilon, 1)$. As $\epsilon$
+# shrinks, the first term tends to $1/2$, and the other two to 0.
 
 # %%
 equal = np.ones(3) / 3
@@ -269,19 +258,18 @@ assert np.isclose(S[0], 1) and S[1] < 1 - 1e-4 and np.isclose(S[2], 0.5)
 terms.round(3)
 
 # %% [markdown]
-# > **Table (Missing probability).** The three terms of Eq. 25 and their sum,
-# > at equal prevalences. In the last row $\epsilon$ is a millionth, and half
-# > of the probability belongs to no class at all.
+# > **Table (Missing probability).** The three terms of Eq. 25 and their sum, at equal prevalences.
+# > In the last row $\epsilon$ is a millionth, and half of the probability belongs to no class at
+# > all.
 #
 # ## Making room for absent classes
 #
-# It is tempting to demand Eq. 26 for every triple of classes. But that would
-# condemn perfectly good points. Recall that a class is *absent* at $r$ if its
-# density is zero there. Let us see what true ratios look like then.
+# It is tempting to demand Eq. 26 for every triple of classes, but that would reject points at which
+# nothing is wrong. Recall that a class is *absent* at $r$ if its density is zero there. Let us see
+# what true ratios look like then.
 #
-# Take three classes, with only class 1 absent. Its row holds
-# $P_k / 0 = \infty$, and its column holds $0 / P_j = 0$. The two present
-# classes have some ordinary ratio $a > 0$:
+# Take three classes, with only class 1 absent. Its row holds $P_k / 0 = \infty$, and its column
+# holds $0 / P_j = 0$. The two present classes have some ordinary ratio $a > 0$:
 #
 # $$
 # \hat{\mathbf R} = \begin{bmatrix}
@@ -289,9 +277,8 @@ terms.round(3)
 # \end{bmatrix}. \tag{37}
 # $$
 #
-# Now let classes 1 and 2 both be absent. Their ratio is $0/0$, so their
-# classifier gives a *spurious* answer, which may be anything. We write it as a
-# question mark:
+# Now let classes 1 and 2 both be absent. Their ratio is $0/0$, so their classifier gives a
+# *spurious* answer, which may be anything. We write it as a question mark:
 #
 # $$
 # \hat{\mathbf R} = \begin{bmatrix}
@@ -299,8 +286,8 @@ terms.round(3)
 # \end{bmatrix}. \tag{38}
 # $$
 #
-# With four classes, of which the first one, two or three are absent, the
-# matrices are these, for some positive $a$, $b$ and $c$:
+# With four classes, of which the first one, two or three are absent, the matrices are these, for
+# some positive $a$, $b$ and $c$:
 #
 # $$
 # \begin{gathered}
@@ -319,57 +306,52 @@ terms.round(3)
 # \end{gathered} \tag{39}
 # $$
 #
-# In the first of them three classes are present, and Eq. 26 makes $b = ac$.
-# The pattern is always the same, and has three parts:
+# In the first of them three classes are present, and Eq. 26 makes $b = ac$. The pattern is always
+# the same, and has three parts:
 #
-# - present classes obey Eq. 26 among themselves;
-# - a present class beats an absent one outright;
-# - absent classes may say what they like about each other.
+# - the ratios among the present classes obey Eq. 26;
+# - the ratio of a present class's density to an absent one's is infinite;
+# - the ratios among the absent classes are arbitrary.
 #
-# With a trained classifier we do not know which classes are absent. So we give
-# it the benefit of the doubt, and ask only that *some* choice of absent
-# classes makes the pattern fit.
+# With a trained classifier we do not know which classes are absent. So we give it the benefit of
+# the doubt, and ask only that *some* choice of absent classes makes the pattern fit.
 #
-# > **Definition 11 (Self-consistency).** Induced ratios are self-consistent at
-# > $r$ if the classes can be split into a non-empty set $W$ (present) and the
-# > rest $V$ (absent), so that
+# > **Definition 11 (Self-consistency).** Induced ratios are self-consistent at $r$ if the classes
+# > can be split into a non-empty set $W$ (present) and the rest $V$ (absent), so that
 # >
-# > 1. for $j$ and $k$ in $W$, the ratio $\hat R_{jk}$ is positive and finite,
-# >    and $\hat R_{kj} = 1 / \hat R_{jk}$;
+# > 1. for $j$ and $k$ in $W$, the ratio $\hat R_{jk}$ is positive and finite, and
+# >    $\hat R_{kj} = 1 / \hat R_{jk}$;
 # > 2. for $j$, $k$ and $m$ in $W$, $\hat R_{jk} \hat R_{km} = \hat R_{jm}$;
-# > 3. for $j$ in $W$ and $k$ in $V$, $\hat R_{jk} = 0$ and
-# >    $\hat R_{kj} = \infty$.
+# > 3. for $j$ in $W$ and $k$ in $V$, $\hat R_{jk} = 0$ and $\hat R_{kj} = \infty$.
 # >
-# > A monotone classifier is self-consistent if this holds at every point. The
-# > split may vary with $r$.
+# > A monotone classifier is self-consistent if this holds at every point. The split may vary with
+# > $r$.
 # >
-# > *We add "non-empty", which the paper leaves understood. With an empty $W$
-# > there would be nothing to check
-# > ([errata](errata.ipynb#clarification-definition-11)).*
+# > *We add "non-empty", which the paper leaves understood. With an empty $W$ there would be nothing
+# > to check ([errata](errata.ipynb#clarification-definition-11)).*
 #
-# In Eq. 37 the split is $W = \{2, 3\}$ and $V = \{1\}$. In Eq. 38 it is
-# $W = \{3\}$. For Eq. 28 no split works. Its matrix has no zeros, so by
-# condition 3 no class can be in $V$, and with all three in $W$ condition 2
-# fails.
+# In Eq. 37 the split is $W = \{2, 3\}$ and $V = \{1\}$. In Eq. 38 it is $W = \{3\}$. For Eq. 28 no
+# split works. Its matrix has no zeros, so by condition 3 no class can be in $V$, and with all three
+# in $W$ condition 2 fails.
 #
-# `companion.theory.standard_form` decides this quickly, and
-# `companion.RatioBounds.consistent` does so for intervals. First, here is the
-# definition word for word, trying every $W$. We test it on densities that give
-# the five matrices above, and on Eq. 28.
+# `companion.theory.standard_form` decides this quickly, and `companion.RatioBounds.consistent` does
+# so for intervals. First, here is the definition word for word, trying every $W$. We test it on
+# densities that give the five matrices above, and on Eq. 28.
 
 
 # %%
 def fits_definition_11(R, W):
     V = [k for k in range(len(R)) if k not in W]
-    triples = itertools.product(W, repeat=3)
-    return (
-        all(0 < R[j, k] < np.inf for j in W for k in W)
-        and all(abs(R[j, k] * R[k, j] - 1) < 1e-9 for j in W for k in W)
-        and all(
-            abs(R[j, k] * R[k, m] / R[j, m] - 1) < 1e-9 for j, k, m in triples
-        )
-        and all(R[j, k] == 0 and R[k, j] == np.inf for j in W for k in V)
-    )
+    for j, k in itertools.product(W, W):  # condition 1
+        if not 0 < R[j, k] < np.inf or not np.isclose(R[j, k] * R[k, j], 1):
+            return False
+    for j, k, m in itertools.product(W, W, W):  # condition 2
+        if not np.isclose(R[j, k] * R[k, m] / R[j, m], 1):
+            return False
+    for j, k in itertools.product(W, V):  # condition 3
+        if R[j, k] != 0 or R[k, j] != np.inf:
+            return False
+    return True
 
 
 def valid_sets(R):
@@ -385,188 +367,174 @@ def valid_sets(R):
 for P in [[0, 1, 2], [0, 0, 1], [0, 1, 2, 8], [0, 0, 1, 4], [0, 0, 0, 1]]:
     (W,) = valid_sets(ratio_matrix(P))
     assert tuple(np.flatnonzero(P)) == W
-    print(f"densities {P}: W = {[j + 1 for j in W]}")
+    print(f"The densities {P} give W = {[j + 1 for j in W]}.")
 assert valid_sets(mended) and not valid_sets(broken)
 
+
 # %% [markdown]
-# ## One price for each class
+# ## One number for each class
 #
-# Definition 11 lists things that true ratios do. Could there be further
-# things, which we have forgotten to demand? The next result says that, at a
-# single point, there are none: whatever passes the test is a table of ratios
-# of *something*.
+# Definition 11 lists things that true ratios do. Could there be further things, which we have
+# forgotten to demand? The next result says that, at a single point, there are none: whatever passes
+# the test is a table of ratios of some $K$ numbers.
 #
-# Return to the exchange rates, with $\hat R_{12} = 2$, $\hat R_{23} = 3$ and
-# $\hat R_{13} = 6$. Take class 1 as the unit, and read off its row:
-# $(1, 2, 6)$. Those three prices reproduce every rate, including $6/2 = 3$ for
+# Take $\hat R_{12} = 2$, $\hat R_{23} = 3$ and $\hat R_{13} = 6$. Choose class 1 as the unit, and
+# read off its row: $(1, 2, 6)$. Those three numbers reproduce every ratio, including $6/2 = 3$ for
 # the pair that we did not use. The proof does just this in general.
 #
-# > **Lemma 2 (Self-consistent ratios are ratios).** The $\hat R_{jk}$ are
-# > self-consistent if and only if there are $K$ bounded functions
-# > $\hat P_j \ge 0$, not all zero at any point, with
+# > **Lemma 2 (Self-consistent ratios are ratios).** The $\hat R_{jk}$ are self-consistent if and
+# > only if there are $K$ bounded functions $\hat P_j \ge 0$, not all zero at any point, with
 # > $\hat R_{jk} = \hat P_k / \hat P_j$ wherever the right side is not $0/0$.
 # >
 # > *We add "not all zero", to match the non-empty $W$ of Definition 11
 # > ([errata](errata.ipynb#clarification-definition-11)).*
 #
-# *Proof.* Suppose that there are such functions. Let $W$ be the classes with
-# $\hat P_j > 0$. Conditions 1 and 3 hold by the arithmetic of quotients, and
-# condition 2 by the cancellation that gave Eq. 26.
+# *Proof.* Suppose that there are such functions. Let $W$ be the classes with $\hat P_j > 0$.
+# Conditions 1 and 3 hold by the arithmetic of quotients, and condition 2 by the cancellation that
+# gave Eq. 26.
 #
 # For the converse, suppose that the ratios are self-consistent at $r$.
 #
-# 1. Pick any class $a$ in $W$ as the unit, and let its row be the prices:
-#    $\hat P_k = \hat R_{ak}$.
-# 2. By condition 1 the prices are positive and finite on $W$. By condition 3
-#    they are zero on $V$.
-# 3. For $j$ and $k$ in $W$, condition 2 says that
-#    $\hat R_{aj} \hat R_{jk} = \hat R_{ak}$. That is
+# 1. Pick any class $a$ in $W$ as the unit, and take its row: $\hat P_k = \hat R_{ak}$.
+# 2. By condition 1 these numbers are positive and finite on $W$. By condition 3 they are zero on
+#    $V$.
+# 3. For $j$ and $k$ in $W$, condition 2 says that $\hat R_{aj} \hat R_{jk} = \hat R_{ak}$. That is
 #    $\hat P_j \hat R_{jk} = \hat P_k$, so $\hat R_{jk} = \hat P_k / \hat P_j$.
-# 4. For $j$ in $W$ and $k$ in $V$, the quotients $\hat P_k / \hat P_j$ and
-#    $\hat P_j / \hat P_k$ are 0 and $\infty$. By condition 3, so are
-#    $\hat R_{jk}$ and $\hat R_{kj}$.
+# 4. For $j$ in $W$ and $k$ in $V$, the quotients $\hat P_k / \hat P_j$ and $\hat P_j / \hat P_k$
+#    are 0 and $\infty$. By condition 3, so are $\hat R_{jk}$ and $\hat R_{kj}$.
 # 5. For $j$ and $k$ in $V$ the quotient is $0/0$, and nothing is claimed.
-# 6. Divide the prices at each point by their sum. That changes no ratio, and
-#    bounds them by 1. $\square$
+# 6. Divide the $\hat P_k$ at each point by their sum. That changes no ratio, and bounds them by 1.
+#    $\square$
 #
-# The paper reaches the prices by another road. It writes each ratio within $W$
-# as a fraction,
+# The paper argues differently. It writes each ratio within $W$ as a fraction,
 #
 # $$
 # \hat R_{jk} = f_{jk} / g_{jk}, \tag{30}
 # $$
 #
-# whose top $f_{jk}$ and bottom $g_{jk}$ may be scaled together at will.
-# Condition 2 then reads
+# whose numerator $f_{jk}$ and denominator $g_{jk}$ may be scaled together at will. Condition 2 then
+# reads
 #
 # $$
 # \hat R_{jm} = \frac{f_{jk} \, f_{km}}{g_{jk} \, g_{km}}, \tag{31}
 # $$
 #
-# and the fractions are scaled so that the two factors that belong to class $k$
-# cancel. With $f_{jk} = g_{km} = \hat P_k$, they are our prices again. (The
-# printed proof has $f$ and $g$ the other way round; see the
-# [errata](errata.ipynb#typo-lemma-2).)
+# and the fractions are scaled so that the two factors that belong to class $k$ cancel. With
+# $f_{jk} = g_{km} = \hat P_k$, they are the numbers of our proof. (The printed proof has $f$ and
+# $g$ the other way round; see the [errata](errata.ipynb#typo-lemma-2).)
 #
-# > **Remark 8 (What the two sets mean).** $W(r)$ holds the classes with
-# > $\hat P_j(r) > 0$, and $V(r)$ those with $\hat P_j(r) = 0$. A ratio between
-# > two members of $V$ is a spurious extension, as in Definition 9, and has no
-# > interpretation.
+# > **Remark 8 (What the two sets mean).** $W(r)$ holds the classes with $\hat P_j(r) > 0$, and
+# > $V(r)$ those with $\hat P_j(r) = 0$. A ratio between two members of $V$ is a spurious extension,
+# > as in Definition 9, and has no interpretation.
 #
-# `companion.theory.standard_form` returns the prices, scaled to add up to 1,
-# as the *relative densities*. To test the lemma we make up densities at 100
-# points, with some zeros among them. We hide them, hand over only their
-# ratios, with noise in place of each $0/0$, and ask for the densities back. We
-# should get them, up to scale.
+# The $\hat P_j$ of step 6, which add up to 1, are the **relative densities**.
+# `companion.theory.standard_form` returns them. To test the lemma we make up densities at 100
+# points, with some zeros among them. We hand over only their ratios, with noise in place of each
+# $0/0$, and should get the densities back, up to scale.
 
 # %%
 K = n_classes
 hidden = rng.lognormal(size=(100, K)) * (rng.random((100, K)) < 0.7)
-hidden[~hidden.any(axis=1), 0] = 1
+hidden[~hidden.any(axis=1), 0] = 1  # some class must be present
 
 noise = rng.normal(size=(100, K, K))
 noise = np.exp(noise - noise.swapaxes(1, 2))  # arbitrary, but reciprocal
 genuine = ratio_matrix(hidden)
 consistent = np.where(np.isnan(genuine), noise, genuine)
 
-prices = standard_form(consistent).relative_densities
-assert np.allclose(prices, hidden / hidden.sum(axis=1, keepdims=True))
-print("hidden at the first point:", hidden[0].round(2))
-print("recovered, and rescaled:  ", (prices[0] * hidden[0].sum()).round(2))
+relative = standard_form(consistent).relative_densities
+assert np.allclose(relative, hidden / hidden.sum(axis=1, keepdims=True))
+print("Densities at the first point:", hidden[0].round(2))
+print(
+    "Recovered, and rescaled:     ", (relative[0] * hidden[0].sum()).round(2)
+)
 
 # %% [markdown]
 # ## Finding the split without searching
 #
-# Our code tried every $W$, and there are $2^K - 1$ of them, which will not do
-# for many classes. Look again at Eqs. 37 to 39. With the absent classes listed
-# first, each matrix falls into four blocks: infinities at the top right, zeros
-# at the bottom left, and ordinary ratios at the bottom right.
+# Our code tried every $W$, and there are $2^K - 1$ of them, which will not do for many classes.
+# Look again at Eqs. 37 to 39. With the absent classes listed first, each matrix falls into four
+# blocks: infinities at the top right, zeros at the bottom left, and ordinary ratios at the bottom
+# right.
 #
-# > **Definition 13 (Standard form).** A ratio matrix is in standard form if it
-# > has the blocks
+# > **Definition 13 (Standard form).** A ratio matrix is in standard form if it has the blocks
 # >
 # > $$
 # > \hat{\mathbf R} = \begin{bmatrix} \mathbf A & \boldsymbol\infty \\
 # > \mathbf 0 & \mathbf B \end{bmatrix}, \tag{40}
 # > $$
 # >
-# > where $\mathbf B$ is square, not empty, and satisfies Eq. 26, and the
-# > square block $\mathbf A$ is arbitrary. The rows of $\mathbf A$ are $V$, and
-# > those of $\mathbf B$ are $W$.
+# > where $\mathbf B$ is square, not empty, and satisfies Eq. 26, and the square block $\mathbf A$
+# > is arbitrary. The rows of $\mathbf A$ are $V$, and those of $\mathbf B$ are $W$.
 # >
-# > *We add "not empty", as in Definition 11
-# > ([errata](errata.ipynb#clarification-definition-11)).*
+# > *We add "not empty", as in Definition 11 ([errata](errata.ipynb#clarification-definition-11)).*
 #
-# So ratios are self-consistent when some renumbering of the classes puts their
-# matrix in standard form. The paper expects that the renumbering can be found
-# step by step, and leaves that to future work. Here is a matrix whose absent
-# classes are scattered, before and after `companion.theory.standard_form`
-# sorts it. A question mark prints as `nan`.
+# So ratios are self-consistent when some renumbering of the classes puts their matrix in standard
+# form. The paper expects that the renumbering can be found step by step, and leaves that to future
+# work. Here is a matrix whose absent classes are scattered, before and after
+# `companion.theory.standard_form` sorts it. A question mark prints as `nan`.
 
 # %%
 R = ratio_matrix([1, 0, 4, 0])
 order = standard_form(R).order
 blocks = R[np.ix_(order, order)]
 assert (blocks[:2, 2:] == np.inf).all() and (blocks[2:, :2] == 0).all()
-print(f"as given:\n{R}\nin the order {order + 1}:\n{blocks}")
+print(f"As given:\n{R}")
+print(f"With the classes in the order {order + 1}:\n{blocks}")
 
 # %% [markdown]
-# Notice that the absent classes can be picked out before sorting: theirs are
-# the rows with an infinity.
+# Notice that the absent classes can be picked out before sorting: theirs are the rows with an
+# infinity.
 #
-# > **Beyond the paper (Standard form).** The only possible $W$ is the set of
-# > rows that contain no $\infty$. Listing the other classes first, and
-# > checking the blocks, decides self-consistency in about $K^2$ steps
-# > (`companion.theory.standard_form`).
+# > **Beyond the paper (Standard form).** The only possible $W$ is the set of rows that contain no
+# > $\infty$. Listing the other classes first, and checking the blocks, decides self-consistency in
+# > about $K^2$ steps (`companion.theory.standard_form`).
 #
 # *Proof.* Suppose that there is a valid split.
 #
-# 1. A row of $W$ holds only finite ratios (condition 1) and zeros (condition
-#    3).
-# 2. A row of $V$ holds $\infty$ in each column of $W$ (condition 3), and there
-#    is at least one such column.
-# 3. So the infinities identify the split, and it remains to check that one
-#    candidate.
-# 4. Checking $\mathbf B$ needs no triples. By the proof of Lemma 2, it obeys
-#    Eq. 26 exactly when $\hat R_{jk} = \hat R_{ak} / \hat R_{aj}$ for one
-#    fixed $a$ in $W$. That is one comparison for each entry. $\square$
+# 1. A row of $W$ holds only finite ratios (condition 1) and zeros (condition 3).
+# 2. A row of $V$ holds $\infty$ in each column of $W$ (condition 3), and there is at least one such
+#    column.
+# 3. So the infinities identify the split, and it remains to check that one candidate.
+# 4. Checking $\mathbf B$ needs no triples. By the proof of Lemma 2, it obeys Eq. 26 exactly when
+#    $\hat R_{jk} = \hat R_{ak} / \hat R_{aj}$ for one fixed $a$ in $W$. That is one comparison for
+#    each entry. $\square$
 #
-# To test this we spoil one random pair in each of our 100 matrices, and
-# compare the quick verdicts with the exhaustive search.
+# To test this we change the ratio of one random pair in each of our 100 matrices, and compare the
+# quick test with the exhaustive search.
 
 # %%
-spoiled = consistent.copy()
-for R in spoiled:
+changed = consistent.copy()
+replacements = [(3, 1 / 3), (0, np.inf)]
+for R in changed:
     j, k = rng.choice(K, 2, replace=False)
-    R[j, k], R[k, j] = [(3, 1 / 3), (0, np.inf)][rng.integers(2)]
+    R[j, k], R[k, j] = replacements[rng.integers(2)]
 
-verdict = standard_form(spoiled).consistent
-assert verdict.tolist() == [bool(valid_sets(R)) for R in spoiled]
-print(f"{verdict.sum()} of the spoiled matrices are still self-consistent")
+passes = standard_form(changed).consistent
+assert passes.tolist() == [bool(valid_sets(R)) for R in changed]
+print(f"{passes.sum()} of the changed matrices are still self-consistent.")
+
 
 # %% [markdown]
-# The survivors are not mistakes. A change between two absent classes is
+# Those that still pass are not mistakes of the test. A change between two absent classes is
 # harmless, and some other changes merely describe different densities.
 #
-# ## What self-consistency buys
+# ## The law of total probability
 #
-# We saw that a breach of Eq. 26 made probability go missing. With the prices
-# in hand, we can show that self-consistent ratios lose none.
+# We saw that a breach of Eq. 26 made probability go missing. With Lemma 2 we can show that
+# self-consistent ratios lose none.
 #
-# > **Proposition 3 (Total probability).** A self-consistent classifier
-# > satisfies Eq. 25 for every $\chi$ with no zero share. If, moreover, some
-# > densities have its induced ratios as their density ratios, then the
-# > classifier that Eq. 22 builds from those ratios is their Bayes classifier,
-# > and Eq. 20 gives their inherent uncertainty.
+# > **Proposition 3 (Total probability).** A self-consistent classifier satisfies Eq. 25 for every
+# > $\chi$ whose entries are all positive. If, moreover, some densities have its induced ratios as
+# > their density ratios, then the classifier that Eq. 22 builds from those ratios is their Bayes
+# > classifier, and Eq. 20 gives their inherent uncertainty.
 # >
-# > *We weaken the second claim. The paper says that the given classifier is
-# > itself the Bayes classifier
-# > ([errata](errata.ipynb#erratum-proposition-3)).*
+# > *We weaken the second claim. The paper says that the given classifier is itself the Bayes
+# > classifier ([errata](errata.ipynb#erratum-proposition-3)).*
 #
-# *Proof.* Take the prices $\hat P_j$ of Lemma 2. A class in $V$ has an
-# infinity in its row, so its term in Eq. 25 is 0. A class $j$ in $W$ has
-# $\hat R_{jk} = \hat P_k / \hat P_j$ for every $k$. Put that in, and multiply
-# the top and bottom of each term by $\hat P_j$:
+# *Proof.* Take the functions $\hat P_j$ of Lemma 2. A class in $V$ has an infinity in its row, so
+# its term in Eq. 25 is 0. A class $j$ in $W$ has $\hat R_{jk} = \hat P_k / \hat P_j$ for every $k$.
+# Put that in, and multiply the top and bottom of each term by $\hat P_j$:
 #
 # $$
 # \begin{aligned}
@@ -575,27 +543,25 @@ print(f"{verdict.sum()} of the spoiled matrices are still self-consistent")
 # \end{aligned} \tag{32}
 # $$
 #
-# The last step holds because the tops add up to the common bottom. That is the
-# first claim.
+# The last step holds because the numerators add up to the common denominator. That is the first
+# claim.
 #
-# For the second, note that the ratios say where each class must live. Let
-# $\hat\Phi_{jk}$ be the set of points at which $j$ and $k$ are both in $W$,
-# and $\hat\Psi_{jk}$ the set at which $j$ is in $W$ and $k$ is not. Their
-# union is the set of points at which $j$ is present:
+# For the second, note that the ratios say where each class is present. Let $\hat\Phi_{jk}$ be the
+# set of points at which $j$ and $k$ are both in $W$, and $\hat\Psi_{jk}$ the set at which $j$ is in
+# $W$ and $k$ is not. Their union is the set of points at which $j$ is present:
 #
 # $$
 # \hat\Gamma_j = \bigcup_{k \ne j}
 # \big( \hat\Phi_{jk} \cup \hat\Psi_{jk} \big). \tag{33}
 # $$
 #
-# Any densities with our ratios have these supports. For them, the induced
-# ratios are true ratios on $\hat\Gamma_j \cup \hat\Gamma_k$, and extensions
-# elsewhere. So [Construction 2](multiclass.ipynb#construction-2) applies, and
-# gives their Bayes classifier and its uncertainty. $\square$
+# Any densities with our ratios have these supports. For them, the induced ratios are true ratios on
+# $\hat\Gamma_j \cup \hat\Gamma_k$, and extensions elsewhere. So
+# [Construction 2](multiclass.ipynb#construction-2) applies, and gives their Bayes classifier and
+# its uncertainty. $\square$
 #
-# `companion.theory.pairwise_posterior` computes the terms of $S$. In twenty
-# random populations they should add up to 1, and be the posteriors of our
-# hidden densities.
+# `companion.theory.pairwise_posterior` computes the terms of $S$. In twenty random populations they
+# should add up to 1, and be the posteriors of our hidden densities.
 
 # %%
 assert np.array_equal(standard_form(consistent).support, hidden > 0)  # Eq. 33
@@ -605,75 +571,45 @@ for chi in rng.dirichlet(np.ones(K), size=20):
     assert np.allclose(p, chi * hidden / (hidden @ chi)[:, None])
 
 # %% [markdown]
-# Why did we weaken the second claim? The induced ratios are read on the
-# *edges* of the simplex. A Bayes classifier's edges determine its inside, but
-# an arbitrary classifier may do there whatever it likes.
+# Why did we weaken the second claim? The induced ratios are read on the *edges* of the simplex. A
+# Bayes classifier's edges determine its inside, but an arbitrary classifier may do there whatever
+# it likes.
 #
-# > **Erratum (Proposition 3).** With three or more classes, a self-consistent
-# > classifier that has the ratios of a Bayes classifier need not *be* that
-# > classifier, since self-consistency constrains it only on the edges of the
-# > simplex. The claim holds for the classifier that Eq. 22 builds from the
-# > ratios, which is how the paper's own experiment proceeds.
+# > **Erratum (Proposition 3).** With three or more classes, a self-consistent classifier that has
+# > the ratios of a Bayes classifier need not *be* that classifier, since self-consistency
+# > constrains it only on the edges of the simplex. The claim holds for the classifier that Eq. 22
+# > builds from the ratios, which is how the paper's own experiment proceeds.
 #
-# Here is an impostor, on a space of three points. On the edges it is the Bayes
-# classifier, so it is monotone and self-consistent, and has the true ratios.
-# Inside, it always says class 1. At the first point the densities are as
-# $1 : 2 : 4$. With equal prevalences the impostor is wrong there six times in
-# seven, and the Bayes classifier three times in seven.
-
-# %%
-P = np.array([[1, 2, 4], [4, 1, 2], [2, 4, 1]]) / 7  # (point, class)
-
-
-def impostor(q):
-    """Bayes on the edges, and class 1 whenever every class has a share."""
-    return np.zeros(3, dtype=int) if min(q) > 0 else (q * P).argmax(axis=1)
-
-
-grid, corner = uniform_grid(99), np.eye(3)
-on_edges = [
-    [impostor(q * corner[j] + (1 - q) * corner[k]) for q in grid]
-    for j, k in pairs(3)
-]
-found = RatioBounds.from_labels(np.swapaxes(on_edges, 1, 2), grid)
-R = ratio_matrix(P)
-assert found.monotone.all() and found.consistent.all()
-assert ((found.lower <= R + 1e-9) & (found.upper + 1e-9 >= R)).all()
-
-p = pairwise_posterior(R[0], equal)
-errors = 1 - p[impostor(equal)[0]], 1 - p.max()
-assert np.allclose(errors, [6 / 7, 3 / 7])
-print(f"chance of error for the impostor:    {errors[0]:.3f}")
-print(f"and for Eq. 22 with the same ratios: {errors[1]:.3f}")
-
-# %% [markdown]
+# Here is a counterexample, on a space of three points. On the edges it is the Bayes classifier, so
+# it is monotone and self-consistent, and has the true ratios. Inside the simplex, it always says
+# class 1. At the first point the densities are as $1 : 2 : 4$. With equal prevalences the
+# counterexample is wrong there six times in seven, and the Bayes classifier three times in seven.
+# [The errata](errata.ipynb#erratum-proposition-3) check this by computation.
+#
 # ## Probability can only go missing
 #
-# Proposition 3 goes from Eq. 26 to Eq. 25. The paper says that the two are
-# equivalent, and proves this direction. The converse is true too, though it
-# looks unlikely: how could one equation enforce a constraint on every triple?
-# Might not one fault add probability, and another take it away? It turns out
-# that faults never cancel. Each one pushes the total *down*.
+# Proposition 3 goes from Eq. 26 to Eq. 25. The paper says that the two are equivalent, and proves
+# this direction. The converse is true too, though it looks unlikely: how could one equation enforce
+# a constraint on every triple? Might not one fault add probability, and another take it away? It
+# turns out that faults never cancel. Each one pushes the total *down*.
 #
-# > **Beyond the paper (Eq. 25 implies Eq. 26).** For reciprocal ratios, and a
-# > $\chi$ with no zero share, $S \le 1$. Equality holds if and only if the
-# > ratios are self-consistent. So Eq. 25 at any one such $\chi$ implies
-# > Definition 11, and with it Eq. 25 at all the others.
+# > **Beyond the paper (Eq. 25 implies Eq. 26).** For reciprocal ratios, and a $\chi$ whose entries
+# > are all positive, $S \le 1$. Equality holds if and only if the ratios are self-consistent. So
+# > Eq. 25 at any one such $\chi$ implies Definition 11, and with it Eq. 25 at all the others.
 #
-# *Proof.* The plan is to write $S - S^2$ as a sum of squares. First let all
-# ratios be positive and finite.
+# *Proof.* The plan is to write $S - S^2$ as a sum of squares. First let all ratios be positive and
+# finite.
 #
-# *Step 1: notation.* Let $A_{jk} = \chi_k \hat R_{jk} / \chi_j$. These are the
-# odds of $k$ against $j$ that the pair quotes, and they too are reciprocal:
-# $A_{jk} A_{kj} = 1$. Let $w_j$ be the $j$-th term of $S$. Dividing its top
-# and bottom by $\chi_j$ gives
+# *Step 1: notation.* Let $A_{jk} = \chi_k \hat R_{jk} / \chi_j$. These are the odds of $k$ against
+# $j$ that the pair quotes, and they too are reciprocal: $A_{jk} A_{kj} = 1$. Let $w_j$ be the
+# $j$-th term of $S$. Dividing its top and bottom by $\chi_j$ gives
 #
 # $$
 # w_j = \frac{1}{\sum_k A_{jk}}.
 # $$
 #
-# *Step 2: two double sums.* Since $w_j \sum_k A_{jk} = 1$, we may multiply
-# $w_j$ by it for free. So
+# *Step 2: two double sums.* Since $w_j \sum_k A_{jk} = 1$, multiplying $w_j$ by it changes nothing.
+# So
 #
 # $$
 # \begin{aligned}
@@ -682,9 +618,9 @@ print(f"and for Eq. 22 with the same ratios: {errors[1]:.3f}")
 # \end{aligned}
 # $$
 #
-# *Step 3: subtract.* The terms with $j = k$ cancel, because $A_{jj} = 1$. For
-# each pair $j < k$, gather the terms $(j, k)$ and $(k, j)$. Because
-# $A_{jk} A_{kj} = 1$, they make a square, which we call $d_{jk}^2$:
+# *Step 3: subtract.* The terms with $j = k$ cancel, because $A_{jj} = 1$. For each pair $j < k$,
+# gather the terms $(j, k)$ and $(k, j)$. Because $A_{jk} A_{kj} = 1$, they make a square, which we
+# call $d_{jk}^2$:
 #
 # $$
 # \begin{aligned}
@@ -699,42 +635,38 @@ print(f"and for Eq. 22 with the same ratios: {errors[1]:.3f}")
 # S \, (1 - S) = \sum_{j < k} d_{jk}^2 .
 # $$
 #
-# *Step 4: read it off.* The right side is not negative and $S$ is positive, so
-# $S \le 1$. If $S = 1$, then every $d_{jk}$ is zero, which says that
-# $A_{jk} = w_k / w_j$. By the definition of $A_{jk}$,
+# *Step 4: read it off.* The right side is not negative and $S$ is positive, so $S \le 1$. If
+# $S = 1$, then every $d_{jk}$ is zero, which says that $A_{jk} = w_k / w_j$. By the definition of
+# $A_{jk}$,
 #
 # $$
 # \hat R_{jk} = \frac{w_k / \chi_k}{w_j / \chi_j}.
 # $$
 #
-# So the numbers $w_j / \chi_j$ are prices, and by Lemma 2 the ratios are
-# self-consistent.
+# So the ratios are those of the numbers $w_j / \chi_j$, and by Lemma 2 they are self-consistent.
 #
-# *Step 5: zeros and infinities.* In general, let $W$ be the rows without
-# $\infty$. The other rows have $w_j = 0$, so if $W$ is empty then $S = 0$.
-# Otherwise repeat steps 2 and 3 with $j$ running over $W$. We get the same
-# squares for the pairs within $W$, and one more term $w_j^2 A_{jk} \ge 0$ for
-# each $j$ in $W$ and $k$ outside it. So again $S \le 1$. If $S = 1$ the new
-# terms vanish too, so those $\hat R_{jk}$ are 0, which is condition 3.
-# $\square$
+# *Step 5: zeros and infinities.* In general, let $W$ be the rows without $\infty$. The other rows
+# have $w_j = 0$, so if $W$ is empty then $S = 0$. Otherwise repeat steps 2 and 3 with $j$ running
+# over $W$. We get the same squares for the pairs within $W$, and one more term $w_j^2 A_{jk} \ge 0$
+# for each $j$ in $W$ and $k$ outside it. So again $S \le 1$. If $S = 1$ the new terms vanish too,
+# so those $\hat R_{jk}$ are 0, which is condition 3. $\square$
 #
-# The same sum is the basis of [Stein and
-# Mizzi's](../book/bibliography.md#stein-2007) index of consistency for
-# reciprocal matrices. `companion.theory.total_probability_defect` computes
-# $1 - S$ from the squares. We compare it with plain subtraction, and check
-# that it is zero for just those matrices that are self-consistent.
+# The same sum is the basis of [Stein and Mizzi's](../book/bibliography.md#stein-2007) index of
+# consistency for reciprocal matrices. `companion.theory.total_probability_defect` computes $1 - S$
+# from the squares. We compare it with plain subtraction, and check that it is zero for just those
+# matrices that are self-consistent.
 
 # %%
 chi = rng.dirichlet(np.full(K, 10))
-for ratios in [noise, spoiled]:
+for ratios in [noise, changed]:
     defect = total_probability_defect(ratios, chi)
     S = pairwise_posterior(ratios, chi).sum(axis=1)
     assert np.allclose(defect, 1 - S, atol=1e-12)
     assert np.array_equal(defect < 1e-20, standard_form(ratios).consistent)
 
 # %% [markdown]
-# Equivalent in theory is not equally good in practice. The square of a small
-# number is very small, so Eq. 25 is a blunt instrument. Here
+# The two tests are equivalent in theory, but not equally sensitive. The shortfall $1 - S$ is of the
+# order of the *square* of the error in a ratio, so Eq. 25 hardly registers a small error. Here
 # $\hat R_{12} = \hat R_{23} = 1$, and $\hat R_{13}$ is slightly more than 1.
 
 # %%
@@ -742,58 +674,54 @@ for error in [1e-1, 1e-2, 1e-4, 1e-6]:
     R = three_classes(1, 1, 1 + error)
     defect = total_probability_defect(R, equal)
     assert not standard_form(R).consistent and defect < error**2
-    print(f"R_13 off by {error:.0e}: S falls short by {defect:.1e}")
+    print(f"If R_13 is off by {error:.0e}, S falls short by {defect:.1e}.")
 
 # %% [markdown]
-# And the result does need reciprocity. Class switching gives that for free,
-# but a method that estimates $R_{jk}$ and $R_{kj}$ separately does not, and
-# then faults can cancel. Each row of this matrix adds up to 3, so $S = 1$ at
-# equal prevalences, and yet Eq. 26 fails.
+# The result does need reciprocity. Class switching guarantees it, but a method that estimates
+# $R_{jk}$ and $R_{kj}$ separately does not, and then faults can cancel. Each row of this matrix
+# adds up to 3, so $S = 1$ at equal prevalences, and yet Eq. 26 fails.
 
 # %%
-lopsided = np.array([[1, 1.5, 0.5], [0.5, 1, 1.5], [1.5, 0.5, 1]])
-assert np.isclose(pairwise_posterior(lopsided, equal).sum(), 1)
-assert not standard_form(lopsided).consistent
-product = lopsided[0, 1] * lopsided[1, 2]
-print(f"R_12 R_23 = {product}, but R_13 = {lopsided[0, 2]}")
+one_way = np.array([[1, 1.5, 0.5], [0.5, 1, 1.5], [1.5, 0.5, 1]])
+assert np.isclose(pairwise_posterior(one_way, equal).sum(), 1)
+assert not standard_form(one_way).consistent
+product = one_way[0, 1] * one_way[1, 2]
+print(f"S = 1, but R_12 R_23 = {product} and R_13 = {one_way[0, 2]}.")
 
 # %% [markdown]
-# > **Take-away.** Three statements about the induced ratios at a point say the
-# > same thing: they are self-consistent; they are the ratios of one number for
-# > each class; their posteriors add up to 1. All three can be tested without
-# > true labels. None says that the numbers are the *true* densities, or even
-# > that they can be [normalized](normalization.ipynb).
+# > **Take-away.** Three statements about the induced ratios at a point say the same thing: they are
+# > self-consistent; they are the ratios of one number for each class; their posteriors add up to 1.
+# > All three can be tested without knowing any true class. None says that the numbers are the
+# > *true* densities, or even that they can be [normalized](normalization.ipynb).
 #
 # ## Exercises
 #
-# > **Exercise 1.** Four classes have
-# > $\hat R_{12} = \hat R_{23} = \hat R_{31} = 2$, a flagrant breach of Eq. 26.
-# > Choose $\hat R_{14}$, $\hat R_{24}$ and $\hat R_{34}$ so that the whole
-# > matrix is self-consistent all the same.
+# > **Exercise 1.** Four classes have $\hat R_{12} = \hat R_{23} = \hat R_{31} = 2$, a plain breach
+# > of Eq. 26. Choose $\hat R_{14}$, $\hat R_{24}$ and $\hat R_{34}$ so that the whole matrix is
+# > self-consistent all the same.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Classes 1, 2 and 3 cannot all be in $W$, because their ratios
-# break condition 2. Nor can some be in $W$ and others in $V$, because
-# condition 3 would then need a ratio of 0 among them. So all three are in $V$.
-# That leaves $W = \{4\}$, and condition 3 makes the three ratios infinite. The
-# quarrel is then among absent classes, and is harmless. So one bad triple does
-# not prove that a point is inconsistent.
+# **Solution.** Classes 1, 2 and 3 cannot all be in $W$, because their ratios break condition 2. Nor
+# can some be in $W$ and others in $V$, because condition 3 would then need a ratio of 0 among them.
+# So all three are in $V$. That leaves $W = \{4\}$, and condition 3 makes the three ratios infinite.
+# The contradiction is then among absent classes, and is harmless. So one bad triple does not prove
+# that a point is inconsistent.
 
 # %% tags=["solution"]
 R = np.ones((4, 4))
-R[:3, :3], R[:3, 3], R[3, :3] = three_classes(2, 2, 1 / 2), np.inf, 0
+R[:3, :3] = three_classes(2, 2, 1 / 2)
+R[:3, 3] = np.inf
+R[3, :3] = 0
 assert valid_sets(R) == [(3,)] and not valid_sets(R[:3, :3])
-print("relative densities:", standard_form(R).relative_densities)
+print("Relative densities:", standard_form(R).relative_densities)
 
 # %% [markdown]
-# > **Exercise 2.** When all classes are present, how many independent
-# > conditions does Eq. 26 place on the $K(K-1)/2$ ratios? What does that mean
-# > for two classes?
+# > **Exercise 2.** When all classes are present, how many independent conditions does Eq. 26 place
+# > on the $K(K-1)/2$ ratios? What does that mean for two classes?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** By Lemma 2, self-consistent ratios are fixed by $K$ prices. A
-# common factor does not matter, so $K - 1$ numbers are free. The number of
-# conditions is what is left over:
+# **Solution.** By Lemma 2, self-consistent ratios are fixed by $K$ numbers. A common factor does
+# not matter, so $K - 1$ numbers are free. The number of conditions is what is left over:
 #
 # $$
 # \begin{aligned}
@@ -802,10 +730,9 @@ print("relative densities:", standard_form(R).relative_densities)
 # \end{aligned}
 # $$
 #
-# With two classes there are none. Every monotone two-class classifier is
-# self-consistent, and the test is empty. To check the count, take logarithms,
-# which make Eq. 26 a linear equation for each triple, and find the rank of
-# those equations.
+# With two classes there are none. Every monotone two-class classifier is self-consistent, and the
+# test is empty. To check the count, take logarithms, which make Eq. 26 a linear equation for each
+# triple, and find the rank of those equations.
 
 # %% tags=["solution"]
 for size in [3, 4, 10]:
@@ -815,47 +742,43 @@ for size in [3, 4, 10]:
     ]
     rank = np.linalg.matrix_rank(equations)
     assert rank == (size - 1) * (size - 2) // 2
-    print(f"K = {size}: triples {len(equations)}, independent {rank}")
+    print(f"K = {size}: {rank} of {len(equations)} equations are independent.")
 
 # %% [markdown]
-# > **Exercise 3.** Repair Eq. 28: find the self-consistent ratios whose
-# > logarithms are nearest to the given ones, in least squares. What does the
-# > repair cost us?
+# > **Exercise 3.** Repair Eq. 28: find the self-consistent ratios whose logarithms are nearest to
+# > the given ones, in least squares. What does the repair cost us?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Let $x_k$ be the log price of class $k$, and
-# $L_{jk} = \log \hat R_{jk}$. We minimize
+# **Solution.** Let $x_k = \log \hat P_k$, and $L_{jk} = \log \hat R_{jk}$. We minimise
 #
 # $$
 # \sum_{j,k} (L_{jk} - x_k + x_j)^2 .
 # $$
 #
-# Adding a constant to every $x_k$ changes nothing, so let them add up to 0.
-# Setting the derivative in $x_k$ to zero, and using $L_{kj} = -L_{jk}$, gives
+# Adding a constant to every $x_k$ changes nothing, so let them add up to 0. Setting the derivative
+# in $x_k$ to zero, and using $L_{kj} = -L_{jk}$, gives
 #
 # $$
 # x_k = \frac1K \sum_j L_{jk},
 # $$
 #
-# the mean of column $k$. In Eq. 28 the product $\hat R_{12} \hat R_{23}$
-# misses $\hat R_{13}$ by the factor $\epsilon^2$, and each ratio takes a third
-# of the blame. The result always passes the test, whatever went in, so the
-# warning is lost. Test first, and repair afterwards.
+# the mean of column $k$. In Eq. 28 the product $\hat R_{12} \hat R_{23}$ misses $\hat R_{13}$ by
+# the factor $\epsilon^2$, and each log ratio moves by a third of that miss. The result always
+# passes the test, whatever went in, so the warning is lost. Test first, and repair afterwards.
 
 # %% tags=["solution"]
 repaired = ratio_matrix(np.exp(np.log(broken).mean(axis=0)))
 change = abs(np.log(repaired / broken))[np.triu_indices(3, 1)]
 assert np.allclose(change, -np.log(epsilon**2) / 3)
-print(repaired.round(3))
+print(f"The nearest self-consistent ratios:\n{repaired.round(3)}")
 
 # %% [markdown]
 # ## Further reading
 #
-# This chapter follows Sections 4.2.1 and 5.0.1 of the paper. A matrix that
-# obeys Eq. 26 is known in decision analysis as a *consistent reciprocal
-# matrix*; see [Saaty](../book/bibliography.md#saaty-1977), and [Stein and
-# Mizzi](../book/bibliography.md#stein-2007). The exchange rates are more than
-# an analogy: odds that disagree can be bet against at no risk, which is [de
-# Finetti's](../book/bibliography.md#finetti-1937) *Dutch book*. [The chapter
-# on the sure loss](sure_loss.ipynb) uses that to say how inconsistent a point
-# is.
+# This chapter follows Sections 4.2.1 and 5.0.1 of the paper. A matrix that obeys Eq. 26 is known in
+# decision analysis as a *consistent reciprocal matrix*; see
+# [Saaty](../book/bibliography.md#saaty-1977), and
+# [Stein and Mizzi](../book/bibliography.md#stein-2007). The exchange rates are more than an
+# analogy: odds that disagree can be bet against at no risk, which is
+# [de Finetti's](../book/bibliography.md#finetti-1937) *Dutch book*.
+# [The chapter on the sure loss](sure_loss.ipynb) uses that to say how inconsistent a point is.

@@ -26,7 +26,9 @@
 # %% tags=["parameters"]
 seed = 0  # seeds the random intervals and the simulated classifiers; any whole number from 0
 n_classes = 5  # classes in the comparison with a linear program, 3 to 8
-per_class = 1000  # points of each class in the contest, 200 to 20,000
+per_class = (
+    1000  # points of each class in the comparison of families, 200 to 20,000
+)
 
 # %%
 import itertools
@@ -56,9 +58,10 @@ rng = np.random.default_rng(seed)
 # %% [markdown]
 # ## A box and a band
 #
-# Fix a point $r$. For each pair of classes, class switching gives a low bound $\ell_{jk}$ and a
-# high bound $h_{jk}$ on the density ratio $R_{jk}=P_k/P_j$ (Eq. 46). Turning a ratio upside down
-# swaps its bounds, so $\ell_{kj} = 1 / h_{jk}$. We give the classifier the benefit of the doubt.
+# Fix a point $r$. For each pair of classes, class switching gives a lower bound $\ell_{jk}$ and an
+# upper bound $h_{jk}$ on the density ratio $R_{jk}=P_k/P_j$ (Eq. 46). Inverting a ratio swaps its
+# bounds, so $\ell_{kj} = 1 / h_{jk}$. We do not know where in its interval each ratio lies, so we
+# give the classifier the benefit of the doubt.
 #
 # > **Definition 14 (Empirical self-consistency).** A classifier is empirically self-consistent at
 # > $r$ if some choice of one value from each interval is self-consistent. Otherwise it is
@@ -83,15 +86,20 @@ rng = np.random.default_rng(seed)
 # %%
 def intervals(K, given):
     """Bounds at one point, from {(j, k): (low, high)}. Classes start at 1."""
-    lower, upper = np.zeros((1, K, K)), np.full((1, K, K), np.inf)
+    lower = np.zeros((1, K, K))
+    upper = np.full((1, K, K), np.inf)
     for (j, k), (low, high) in given.items():
-        if j > k:
-            j, k, low, high = k, j, 1 / high, 1 / low if low else np.inf
-        lower[0, j - 1, k - 1], upper[0, j - 1, k - 1] = low, high
+        if j < k:
+            lower[0, j - 1, k - 1] = low
+            upper[0, j - 1, k - 1] = high
+        else:  # RatioBounds reads the entries above the diagonal
+            lower[0, k - 1, j - 1] = 1 / high
+            upper[0, k - 1, j - 1] = 1 / low if low > 0 else np.inf
     return RatioBounds(lower, upper)
 
 
 def example(low):
+    """The running example, with R_13 between low and 1.3 times low."""
     given = {(1, 2): (2, 3), (2, 3): (2, 3), (1, 3): (low, 1.3 * low)}
     return intervals(3, given)
 
@@ -111,14 +119,14 @@ for low in positions:
 # > \end{aligned} \tag{47}
 # > $$
 # >
-# > of one value from each interval. Each is a possible probabilistic reading of the classifier at
-# > $r$. (The paper's list also has $R_{11}$, which is always 1. We
+# > of one value from each interval. Each is a possible probabilistic interpretation of the
+# > classifier at $r$. (The paper's list also has $R_{11}$, which is always 1. We
 # > [leave it out](errata.ipynb#clarification-eq-47).)
 #
 # In the plane of $R_{12}$ and $R_{23}$, their two intervals make a box. The interval for $R_{13}$
 # makes a band between two hyperbolas $R_{12} R_{23} = \text{constant}$, which are straight lines on
 # logarithmic axes. The feasible set is the overlap. Slide the band across the box, and watch how
-# many corners there are.
+# many *vertices*, or corners, it has.
 
 
 # %% tags=["hide-input"]
@@ -128,10 +136,10 @@ def draw(low):
     plot_feasible(bounds, 0, ax)
     P = bounds.vertices(0)
     ax.plot(P[:, 1] / P[:, 0], P[:, 2] / P[:, 1], "ko", markersize=5)
-    verdict = f"corners: {len(P)}" if len(P) else "inconsistent"
+    count = f"vertices: {len(P)}" if len(P) else "inconsistent"
     ax.set(xlim=(1.3, 4.6), ylim=(1.3, 4.6), aspect="equal")
     ax.set(xticks=[1.5, 2, 3, 4], yticks=[1.5, 2, 3, 4])
-    ax.set_title(rf"${low:g} \leq R_{{13}} \leq {1.3 * low:g}$, {verdict}")
+    ax.set_title(rf"${low:g} \leq R_{{13}} \leq {1.3 * low:g}$, {count}")
     fig.legend(loc="outside lower center", ncols=2)
     return fig
 
@@ -144,20 +152,21 @@ slider(
     "set, grows from nothing to a hexagon, and then shrinks away again.",
     start=4,
 )
-print("Corners:", *(len(example(low).vertices(0)) for low in positions))
+counts = [len(example(low).vertices(0)) for low in positions]
+print("Vertices, as the band moves across the box:", *counts)
 
 # %% [markdown]
-# > **Figure (A box and a band).** The feasible set for three classes, with its corners marked. The
+# > **Figure (A box and a band).** The feasible set for three classes, with its vertices marked. The
 # > paper draws this picture as [Figure 5](mnist.ipynb#figure-5), with the digits 1, 2 and 7 as
 # > classes.
 #
-# Let us find the corners by hand, for $5\le R_{13}\le6.5$. On the box's left side $R_{12}=2$, so
+# Let us find the vertices by hand, for $5\le R_{13}\le6.5$. On the box's left side $R_{12}=2$, so
 # the band asks for $2.5\le R_{23}\le3.25$, and the box cuts that off at 3. On its right side
-# $R_{12}=3$, which leaves $2\le R_{23}\le6.5/3$. That makes four corners, and the top and bottom of
-# the box add two more, by symmetry. `companion.RatioBounds.vertices` must find the same six. It
+# $R_{12}=3$, which leaves $2\le R_{23}\le6.5/3$. That makes four vertices, and the top and bottom
+# of the box add two more, by symmetry. `companion.RatioBounds.vertices` must find the same six. It
 # gives each as densities, up to a common factor.
 
-# %%
+# %% tags=["hide-input"]
 by_hand = [(2, 2.5), (2, 3), (6.5 / 3, 3), (2.5, 2), (3, 2), (3, 6.5 / 3)]
 P = example(5).vertices(0)
 Psi = pd.DataFrame(
@@ -165,16 +174,17 @@ Psi = pd.DataFrame(
 )
 Psi = Psi.round(6).sort_values(list(Psi), ignore_index=True)
 assert np.allclose(Psi.iloc[:, [0, 2]], by_hand)
-Psi.rename(lambda i: f"Corner {i + 1}").round(3)
+Psi.rename(lambda i: f"Vertex {i + 1}").round(3)
 
 # %% [markdown]
-# > **Table (Six corners).** Each row is one list $\Psi$: the ratios $R_{12}$, $R_{13}$ and
+# > **Table (Six vertices).** Each row is one list $\Psi$: the ratios $R_{12}$, $R_{13}$ and
 # > $R_{23}$.
 #
 # ## Consistency for any number of classes
 #
-# With ten classes there are 45 intervals, a thousand ways to choose the set $W$ of classes that are
-# present, and no picture. The way forward is to stop choosing ratios, and choose densities.
+# With ten classes there are 45 intervals, about a thousand ways to choose the set $W$ of classes
+# that are present, and no picture to look at. The way forward is to search for densities instead of
+# ratios.
 #
 # **Step 1: intervals are inequalities.** By [Lemma 2](consistency.ipynb#lemma-2), self-consistent
 # ratios are the ratios of some numbers $P_1,\dots,P_K\ge0$, not all zero. Multiplying
@@ -189,9 +199,9 @@ Psi.rename(lambda i: f"Corner {i + 1}").round(3)
 # forcing $P_j = 0$. We call such a $P$ *feasible*, and the point is consistent exactly when there
 # is one.
 #
-# **Step 2: inequalities chain.** Draw an arrow $j \to k$ whenever $\ell_{jk} > 0$. It says: "if $j$
-# is present then so is $k$, and at least $\ell_{jk}$ times as strongly". Along two arrows in a row
-# the bounds multiply:
+# **Step 2: inequalities chain.** Draw an arrow $j \to k$ whenever $\ell_{jk} > 0$. It says that if
+# class $j$ is present then so is class $k$, with at least $\ell_{jk}$ times its density. Along two
+# arrows in a row the bounds multiply:
 #
 # $$
 # P_m \ge \ell_{km}\,P_k \ge \ell_{jk}\,\ell_{km}\,P_j .
@@ -202,20 +212,21 @@ Psi.rename(lambda i: f"Corner {i + 1}").round(3)
 # $P_k \ge \ell^*_{jk} P_j$. (In logarithms these are known as *difference constraints*, and the
 # closure is a table of *shortest paths*.)
 #
-# **Step 3: a bad cycle removes classes.** Suppose that a chain leads from $j$ back to $j$ with a
-# product above 1, say 8. Then $P_j \ge 8 P_j$. That is not yet a contradiction. It only means that
-# $P_j = 0$. The contradiction comes if every class is removed.
+# **Step 3: a cycle can force classes to be absent.** Suppose that a chain runs from $j$ back to $j$
+# with a product above 1, say 8. Then $P_j \ge 8 P_j$. That is not yet a contradiction, since it
+# only means that $P_j = 0$. The contradiction comes if every class is forced to be absent.
 #
-# > **Beyond the paper (Consistency for any K).** Flag each class $j$ that lies on a cycle with a
+# > **Beyond the paper (Consistency for any K).** Mark each class $j$ that lies on a cycle with a
 # > product above 1, or that has some infinite $\ell_{jk}$. Let $W^*$ be the classes from which no
-# > chain leads to a flagged class. Every feasible $P$ is zero outside $W^*$, and if $W^*$ is not
+# > chain runs to a marked class. Every feasible $P$ is zero outside $W^*$, and if $W^*$ is not
 # > empty, some feasible $P$ is positive on all of it. So the point is consistent if and only if
 # > $W^*$ is not empty. This takes $O(K^3)$ steps to decide.
 #
-# *Proof.* First, the zeros. A flagged class has $P_j = 0$. If $j \to k$ and $P_k = 0$, then
-# $P_j = 0$. So the zeros spread backwards along chains, to everything outside $W^*$.
+# *Proof.* First we show that $P$ is zero outside $W^*$. A marked class has $P_j = 0$. If $j \to k$
+# and $P_k = 0$, then $P_j = 0$. So the zeros spread backwards along chains, to every class outside
+# $W^*$.
 #
-# Second, a feasible $P$. Take a class $a$ in $W^*$, and try row $a$ of the closure:
+# Second, we build a feasible $P$. Take a class $a$ in $W^*$, and try row $a$ of the closure:
 # $P_k = \ell^*_{ak}$.
 #
 # 1. Chains from $a$ stay in $W^*$, where going round a cycle never increases a product. So the row
@@ -225,12 +236,13 @@ Psi.rename(lambda i: f"Corner {i + 1}").round(3)
 # 3. A sum of feasible vectors is feasible. The sum of these rows, over all $a$ in $W^*$, is
 #    positive on all of $W^*$.
 #
-# Third, the cost. The Floyd–Warshall algorithm finds the closure by allowing chains through one
-# more class $m$ at a time. That is $K$ passes over a $K\times K$ table, and the bad cycles show on
-# its diagonal. $\square$
+# Third, we count the steps. The Floyd–Warshall algorithm finds the closure by allowing chains
+# through one more class $m$ at a time. That takes $K$ passes over a $K\times K$ table, and a cycle
+# with a product above 1 shows on its diagonal. $\square$
 #
-# `companion.RatioBounds.support` computes $W^*$, the **support**, for many points at once. For one
-# point it is a few lines. (`np.fmax` ignores the undefined products $0\times\infty$.)
+# `companion.RatioBounds.support` computes $W^*$, the set of classes that can be present, for many
+# points at once. For one point it is a few lines. (`np.fmax` ignores the undefined products
+# $0\times\infty$.)
 
 
 # %%
@@ -239,26 +251,30 @@ def support(lower):
     for m in range(len(lower)):
         through_m = np.outer(closure[:, m], closure[m])
         closure = np.fmax(closure, through_m)
-    flagged = (np.diag(closure) > 1) | np.isinf(lower).any(axis=1)
-    return ~(closure[:, flagged] > 0).any(axis=1)
+    marked = (np.diag(closure) > 1) | np.isinf(lower).any(axis=1)
+    chain_to_marked = (closure[:, marked] > 0).any(axis=1)
+    return ~chain_to_marked
 
 
 # %% [markdown]
-# For a second opinion we give the inequalities to a general solver of linear programs, which knows
-# nothing of arrows. Its unknowns are the posteriors $p_j$, in proportion to $\chi_jP_j$ for a test
-# prevalence $\chi$, and one more, $t\ge\max_jp_j$, that we shall want later. The test cases are
-# random intervals with open ends, exact ties and zeros. At every fifth point, infinite bounds say
-# that class 1 is absent.
+# As an independent check we give the inequalities to a general solver of linear programs, which
+# makes no use of chains. Its unknowns are the posteriors $p_j$, which are proportional to
+# $\chi_jP_j$ for a test prevalence $\chi$, and a number $t\ge\max_jp_j$ that we shall want later.
+# The test cases are random intervals with open ends, exact ties and absent classes.
 
-# %%
-K, chi = n_classes, rng.dirichlet(np.full(n_classes, 5))
+# %% tags=["hide-input"]
+K = n_classes
+chi = rng.dirichlet(np.full(n_classes, 5))
 log_P = rng.integers(-2, 3, size=(150, K))
 centre = log_P[:, None, :] - log_P[:, :, None]
 centre += rng.choice([-3, 0, 3], (150, K, K), p=[0.1, 0.8, 0.1])
 below, above = rng.choice([0, 1, 2, np.inf], size=(2, 150, K, K))
-lower, upper = 2.0 ** (centre - below), 2.0 ** (centre + above)
+lower = 2.0 ** (centre - below)
+upper = 2.0 ** (centre + above)
+# At every fifth point, infinite bounds say that class 1 is absent.
 lower[::5, 0, 1:] = upper[::5, 0, 1:] = np.inf
-cases, unit = RatioBounds(lower, upper), np.eye(K + 1)
+cases = RatioBounds(lower, upper)
+unit = np.eye(K + 1)
 
 
 def solve(lower, cost):
@@ -276,7 +292,8 @@ with np.errstate(invalid="ignore"):
     assert np.array_equal(cases.support, [support(x) for x in cases.lower])
 solvable = [solve(x, np.zeros(K + 1)).success for x in cases.lower]
 assert cases.consistent.tolist() == solvable
-print(f"All {len(cases)} verdicts agree; {sum(solvable)} are consistent.")
+print(f"The closure and the solver agree at all {len(cases)} points,")
+print(f"of which {sum(solvable)} are consistent.")
 
 # %% [markdown]
 # ## Why triples do not suffice
@@ -289,36 +306,36 @@ print(f"All {len(cases)} verdicts agree; {sum(solvable)} are consistent.")
 # > every triple and be inconsistent. It can also fail on a triple and be consistent
 # > (`companion.RatioBounds.triples_consistent`).
 #
-# *Proof.* For the first claim, make a ring: put $R_{12}$, $R_{23}$, $R_{34}$ and $R_{41}$ in
-# $[2, 3]$. Put its diagonals $R_{13}$ and $R_{24}$ in $[1/5, 5]$. Each triple holds two consecutive
-# steps of the ring and one diagonal, and is satisfied by the values 2, 2 and 4. But the whole ring
-# multiplies to at least 16, so every class is flagged. The triples disagree about the diagonal: one
-# needs $R_{13} \ge 4$, and another $R_{13} \le 1/4$.
+# *Proof.* For the first claim, make a cycle of four classes: put $R_{12}$, $R_{23}$, $R_{34}$ and
+# $R_{41}$ in $[2, 3]$. Put its diagonals $R_{13}$ and $R_{24}$ in $[1/5, 5]$. Each triple holds two
+# consecutive steps of the cycle and one diagonal, and is satisfied by the values 2, 2 and 4. But
+# the whole cycle multiplies to at least 16, so every class is marked. The triples pass only because
+# they choose different values for the diagonal: one needs $R_{13} \ge 4$, and another
+# $R_{13} \le 1/4$.
 #
-# For the second, put $R_{12}$, $R_{23}$ and $R_{31}$ in $[2, 3]$, and $R_{41}$, $R_{42}$ and
-# $R_{43}$ in $[0, 1/99]$. The first three classes are flagged. No arrow leaves class 4, so
+# For the second claim, put $R_{12}$, $R_{23}$ and $R_{31}$ in $[2, 3]$, and $R_{41}$, $R_{42}$ and
+# $R_{43}$ in $[0, 1/99]$. The first three classes are marked. No arrow leaves class 4, so
 # $W^* = \{4\}$. $\square$
 
 # %%
 steps = dict.fromkeys([(1, 2), (2, 3), (3, 4), (4, 1)], (2, 3))
 diagonals = dict.fromkeys([(1, 3), (2, 4)], (1 / 5, 5))
-ring = intervals(4, steps | diagonals)
+long_cycle = intervals(4, steps | diagonals)
+assert long_cycle.triples_consistent()[0] and not long_cycle.consistent[0]
 
-quarrel = dict.fromkeys([(1, 2), (2, 3), (3, 1)], (2, 3))
-beaten = dict.fromkeys([(4, 1), (4, 2), (4, 3)], (0, 1 / 99))
-bystanders = intervals(4, quarrel | beaten)
-
-assert ring.triples_consistent()[0] and not ring.consistent[0]
-assert not bystanders.triples_consistent()[0]
-assert bystanders.support[0].tolist() == [False, False, False, True]
+steps = dict.fromkeys([(1, 2), (2, 3), (3, 1)], (2, 3))
+from_class_4 = dict.fromkeys([(4, 1), (4, 2), (4, 3)], (0, 1 / 99))
+absent_cycle = intervals(4, steps | from_class_4)
+assert not absent_cycle.triples_consistent()[0]
+assert absent_cycle.support[0].tolist() == [False, False, False, True]
 
 # %% tags=["hide-input"]
 fig, axes = plt.subplots(1, 2, figsize=(6, 3.1))
 square = np.array([(0, 1), (1, 1), (1, 0), (0, 0)])
 triangle = np.array([(-0.1, 1), (1.1, 1), (0.5, -0.05), (0.5, 0.63)])
 panels = [
-    (ring, "Every triple passes,\nbut inconsistent", square),
-    (bystanders, "A triple fails,\nbut consistent", triangle),
+    (long_cycle, "Every triple passes,\nbut inconsistent", square),
+    (absent_cycle, "A triple fails,\nbut consistent", triangle),
 ]
 arrow = {"arrowstyle": "-|>", "color": "k", "shrinkA": 12, "shrinkB": 12}
 patch = {"facecolor": "white", "edgecolor": "none", "pad": 1}
@@ -336,21 +353,26 @@ for ax, (case, title, places) in zip(axes, panels, strict=True):
     ax.axis("off")
 show(
     fig,
-    "On the left, four classes form a ring of arrows. On the right, three "
-    "form a ring and all point to a fourth, from which no arrow leaves.",
+    "On the left, four classes form a cycle of arrows. On the right, three "
+    "form a cycle and all point to a fourth, from which no arrow leaves.",
 )
-print("Classes in the support:", *(c.support.sum() for c, *_ in panels))
+for side, case in {"left": long_cycle, "right": absent_cycle}.items():
+    present = (np.flatnonzero(case.support[0]) + 1).tolist()
+    print(f"Classes that can be present on the {side}: {present or 'none'}")
+
 
 # %% [markdown]
-# > **Figure (Two rings).** The arrows whose lower bound exceeds 1, each marked with its bound. The
+# > **Figure (Two cycles).** The arrows whose lower bound exceeds 1, each marked with its bound. The
 # > classes of $W^*$ are coloured.
 #
-# The right-hand case is no curiosity. It is a clear picture of a 4, on which the classifiers for
-# other pairs of digits babble, as [Construction 2](multiclass.ipynb#construction-2) allows them to.
+# The right-hand case is common in practice. Think of a clear picture of the digit 4. The
+# classifiers for the pairs among 1, 2 and 3 give spurious answers there, which may well form a
+# cycle, and [Construction 2](multiclass.ipynb#construction-2) allows that.
 #
 # ## What the intervals say about uncertainty
 #
-# Each feasible $P$ gives its own posteriors, and its own inherent uncertainty:
+# Each feasible $P$ gives its own posteriors, and its own
+# [inherent uncertainty](budget.ipynb#definition-2):
 #
 # $$
 # \begin{aligned}
@@ -359,13 +381,14 @@ print("Classes in the support:", *(c.support.sum() for c, *_ in panels))
 # \end{aligned}
 # $$
 #
-# The paper reports the mean of $u$ over the corners of the feasible set
+# The paper reports the mean of $u$ over the vertices of the feasible set
 # (`companion.RatioBounds.vertex_mean`). It calls that a modelling choice, and leaves a deeper
 # analysis open. We can instead give the whole range, since the closure already holds it. Put
 # $h^*_{jk} = 1 / \ell^*_{kj}$, the best upper bound on $R_{jk}$ that chains give.
 #
-# > **Beyond the paper (Tight bounds).** Take a consistent point, and a $\chi$ with no zero share.
-# > Outside $W^*$, $p_j = 0$; let all the indices below run over $W^*$. Over the feasible set,
+# > **Beyond the paper (Tight bounds).** Take a consistent point, and a $\chi$ whose entries are all
+# > positive. Outside $W^*$, $p_j = 0$; let all the indices below run over $W^*$. Over the feasible
+# > set,
 # >
 # > $$
 # > \frac{\chi_j}{\sum_k \chi_k h^*_{jk}} \le p_j \le \frac{\chi_j}{\sum_k \chi_k \ell^*_{jk}} ,
@@ -392,9 +415,9 @@ print("Classes in the support:", *(c.support.sum() for c, *_ in panels))
 # 3. If some $h^*_{jk}$ is infinite, the lower bound is 0. Row $k$ of the closure attains it,
 #    because $\ell^*_{kj} = 0$.
 #
-# **The least $u$, and the labels.** The least $u$ comes from the greatest posterior. Class $j$ can
-# win exactly if it wins when all its rivals are as weak as possible, that is, at
-# $P_k = \ell^*_{jk}$.
+# **The least $u$, and the labels.** The least $u$ comes from the greatest posterior, whose bound we
+# have just found. Class $j$ can be the Bayes label exactly if it is so when all the other densities
+# are as small as possible, that is, at $P_k = \ell^*_{jk}$.
 #
 # **The greatest $u$.** Scale $P$ so that the largest $\chi_j P_j$ is 1. Then
 # $u = 1 - 1 / \sum_k \chi_k P_k$, and we want every $P_k$ as large as possible. For every $j$,
@@ -404,15 +427,18 @@ print("Classes in the support:", *(c.support.sum() for c, *_ in panels))
 # $$
 #
 # So $P_k$ is at most $\bar P_k = \min_j h^*_{jk} / \chi_j$, which gives the bound. It remains to
-# see that $\bar P$ is itself allowed. Chains give $h^*_{jm} \le h^*_{jk}\,h^*_{km}$. Divide by
-# $\chi_j$ and take the least over $j$, to get $\bar P_m \le h^*_{km} \bar P_k$: so $\bar P$ is
-# feasible. And the choice $j = k$ gives $\chi_k \bar P_k \le 1$, so it respects the scaling.
-# $\square$
+# show that $\bar P$ is itself allowed, so that the bound is attained.
+#
+# 1. Chaining the upper bounds gives $h^*_{jm} \le h^*_{jk}\,h^*_{km}$.
+# 2. Divide by $\chi_j$ and take the least value over $j$, to get $\bar P_m \le h^*_{km} \bar P_k$.
+#    So $\bar P$ is feasible.
+# 3. The choice $j = k$ in its definition gives $\chi_k \bar P_k \le 1$, so it respects the scaling.
+#    $\square$
 #
 # These are `companion.RatioBounds.posterior_bounds`, `companion.RatioBounds.uncertainty_bounds` and
 # `companion.RatioBounds.possible_labels`. The solver must find the same extremes by search.
 
-# %%
+# %% tags=["hide-input"]
 some = cases[cases.consistent][:20]
 low, high = some.posterior_bounds(chi)
 least_u, most_u = some.uncertainty_bounds(chi)
@@ -428,9 +454,10 @@ print(f"The formulas match the linear programs at all {len(some)} points.")
 
 # %% [markdown]
 # Now slide the band across the box again, and follow both summaries of $u$. We look closely at two
-# places: at 4, where the band's edge passes a corner of the box, and at 5.5.
+# values of the lower bound on $R_{13}$: at 4, where the band's edge passes a vertex of the box, and
+# at 5.5.
 
-# %%
+# %% tags=["hide-input"]
 population = np.array([0.64, 0.26, 0.10])
 sweep = np.linspace(3.08, 8.999, 300)
 moving = RatioBounds.concatenate([example(low) for low in sweep])
@@ -443,46 +470,48 @@ jump = np.ptp(around_4.vertex_mean(population))
 assert jump > 1e-3
 assert np.ptp(around_4.uncertainty_bounds(population), axis=1).max() < 1e-5
 
-bids = example(5.5).vertices(0) * population
-at_corners = 1 - bids.max(axis=1) / bids.sum(axis=1)
+joint = example(5.5).vertices(0) * population
+at_vertices = 1 - joint.max(axis=1) / joint.sum(axis=1)
 greatest = example(5.5).uncertainty_bounds(population)[1][0]
-assert at_corners.max() < greatest - 0.01
+assert at_vertices.max() < greatest - 0.01
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(5.5, 3.3))
 band = {"color": COLORS[5], "alpha": 0.45, "label": "tight bounds"}
 ax.fill_between(sweep, least_u, most_u, **band)
-corners = np.array([len(moving.vertices(i)) for i in range(len(sweep))])
-pieces = np.where(np.diff(corners, prepend=corners[0]) == 0, mean_u, np.nan)
-ax.plot(sweep, pieces, color="black", label="mean over corners")
+vertices = np.array([len(moving.vertices(i)) for i in range(len(sweep))])
+pieces = np.where(np.diff(vertices, prepend=vertices[0]) == 0, mean_u, np.nan)
+ax.plot(sweep, pieces, color="black", label="mean over vertices")
 ax.set(xlabel="lower bound on $R_{13}$", ylabel="inherent uncertainty $u$")
 ax.legend(loc="lower center")
 show(
     fig,
     "The tight bounds form a continuous lens as the band moves. The mean over "
-    "corners runs inside it in separate pieces.",
+    "vertices runs inside it in separate pieces.",
 )
-print(f"At 4 the mean jumps by {jump:.3f}.")
-print(f"At 5.5, u reaches {greatest:.3f}; at corners, {at_corners.max():.3f}.")
+print(f"At 4, the mean over the vertices jumps by {jump:.3f}.")
+print(f"At 5.5, the greatest u is {greatest:.3f},", end=" ")
+print(f"and the greatest at a vertex is {at_vertices.max():.3f}.")
+
 
 # %% [markdown]
 # > **Figure (Two summaries of the uncertainty).** The range of $u$ over the feasible set, and its
-# > mean over the corners, as the band crosses the box.
+# > mean over the vertices, as the band crosses the box.
 #
-# The mean over corners always lies within the bounds, and when the intervals are narrow it is a
-# fair summary. It has three limits.
+# The mean over the vertices always lies within the bounds, and when the intervals are narrow it is
+# a fair summary. It has three limits.
 #
-# - It *jumps* when a corner splits in two, though the set has barely changed.
-# - Corners can *miss the worst case*, because $u$ is greatest where classes tie, and that is seldom
-#   at a corner.
-# - Corners *multiply*. If every interval is $[1/2, 2]$, each vector of ones and twos that is not
-#   constant is a corner, which makes $2^K - 2$ of them. Slightly uneven intervals have more still,
-#   as we can count.
+# - It *jumps* when a vertex splits in two, though the set has barely changed.
+# - The vertices can *miss the worst case*, because $u$ is greatest where classes tie, and that is
+#   seldom at a vertex.
+# - Their number *grows exponentially*. If every interval is $[1/2, 2]$, each list $P$ of ones and
+#   twos that is not constant is a vertex, which makes $2^K - 2$ of them. Slightly uneven intervals
+#   have more still, as we can count.
 
 
-# %%
-def count_corners(size, unevenness):
-    """Count the corners in the coordinates log P_k, with P_1 = 1."""
+# %% tags=["hide-input"]
+def count_vertices(size, unevenness):
+    """Count the vertices in the coordinates log P_k, with P_1 = 1."""
     j, k = np.array(list(itertools.permutations(range(size), 2))).T
     normals = (np.eye(size)[k] - np.eye(size)[j])[:, 1:]
     limits = rng.uniform(1, 1 + unevenness, len(j))
@@ -492,13 +521,14 @@ def count_corners(size, unevenness):
 
 
 sizes = pd.Index(range(3, 8), name="Classes")
-equal = [count_corners(size, 0) for size in sizes]
-uneven = [count_corners(size, 0.3) for size in sizes]
+equal = [count_vertices(size, 0) for size in sizes]
+uneven = [count_vertices(size, 0.3) for size in sizes]
 assert equal == [2**size - 2 for size in sizes] and uneven[-1] > equal[-1]
 pd.DataFrame([equal, uneven], ["Equal intervals", "Uneven"], sizes)
 
 # %% [markdown]
-# > **Table (Counting corners).** The number of corners of a feasible set, by the number of classes.
+# > **Table (Counting vertices).** The number of vertices of a feasible set, by the number of
+# > classes.
 #
 # ## How the score can be gamed
 #
@@ -515,12 +545,13 @@ pd.DataFrame([equal, uneven], ["Equal intervals", "Uneven"], sizes)
 # $P = f(r)$ is feasible.
 #
 # For the third, $P = (1, \dots, 1)$ is feasible unless some pair's interval misses 1. An interval
-# runs from the first switch to the last, so that needs the first 51 of the 99 labels all to be $k$,
-# or the last 51 all to be $j$. Each has the probability $2^{-51}$, and there are $K(K-1)/2$ pairs.
-# $\square$
+# runs from the first switch to the last, so it misses 1 only if the first 51 of the 99 labels are
+# all $k$, or the last 51 are all $j$. Each of these events has the probability $2^{-51}$, and there
+# are $K(K-1)/2$ pairs. $\square$
 #
-# Here is a contest on three overlapping normal classes. The honest entrant estimates each log ratio
-# with some noise. The others are worse classifiers, or the same one examined less closely.
+# To see how much this matters, we compare six families on three overlapping normal classes. One is
+# the Bayes classifier. One is realistic: it estimates each log ratio with a little noise. The
+# others are worse classifiers, or the realistic one on a coarser grid.
 
 # %%
 angles = 2 * np.pi * np.arange(3) / 3
@@ -531,9 +562,10 @@ log_P = -0.5 * ((points[:, None] - centres) ** 2).sum(axis=-1)
 
 grid = uniform_grid(99)
 first, second = np.array(pairs(3)).T
-estimates = rng.normal((log_P[:, second] - log_P[:, first]).T, 0.5)
-honest = logit(grid) < estimates[..., None]
-luck = rng.random(honest.shape)
+true_log_ratios = (log_P[:, second] - log_P[:, first]).T  # (pair, point)
+estimates = rng.normal(true_log_ratios, 0.5)
+noisy = logit(grid) < estimates[..., None]  # True for the second class
+draws = rng.random(noisy.shape)
 
 
 def from_answers(says_second, grid):
@@ -545,44 +577,48 @@ def from_scores(log_scores):
     return RatioBounds.from_labels(bayes_labels(log_scores, grid), grid)
 
 
-entrants = {
+families = {
     "Bayes": from_scores(log_P),
-    "Honest": from_answers(honest, grid),
-    "Honest, 3 prevalences": from_answers(honest[..., 24::25], grid[24::25]),
-    "Honest, 5% flipped": from_answers(honest ^ (luck < 0.05), grid),
-    "Coin flips": from_answers(luck < 0.5, grid),
+    "Noisy": from_answers(noisy, grid),
+    "Noisy, 3 prevalences": from_answers(noisy[..., 24::25], grid[24::25]),
+    "Noisy, 5% flipped": from_answers(noisy ^ (draws < 0.05), grid),
+    "Coin flips": from_answers(draws < 0.5, grid),
     "Random scores": from_scores(rng.normal(size=log_P.shape)),
 }
 
-# %%
-cards = [scorecard(b, truth, np.ones(3) / 3) for b in entrants.values()]
+
+# %% tags=["hide-input"]
+cards = [scorecard(b, truth, np.ones(3) / 3) for b in families.values()]
 shown = ["inconsistent", "accuracy", "width", "non-monotone"]
-scores = pd.DataFrame(cards, list(entrants))[shown]
+scores = pd.DataFrame(cards, list(families))[shown]
 useless = scores.loc[["Coin flips", "Random scores"]]
 
-assert scores.inconsistent.idxmax() == "Honest"
+assert scores.inconsistent.idxmax() == "Noisy"
 assert scores.inconsistent["Bayes"] == useless.inconsistent.max() == 0
-assert useless.accuracy.max() < scores.accuracy["Honest"] - 0.25
+assert useless.accuracy.max() < scores.accuracy["Noisy"] - 0.25
 scores.rename(columns=str.capitalize).round(3)
 
 # %% [markdown]
-# > **Table (A contest).** The shares of points that are inconsistent and that are labelled rightly,
-# > the mean width of the intervals on the prevalence scale (`companion.RatioBounds.width`), and the
-# > share of points at which a label switches more than once.
+# > **Table (Six families compared).** The shares of points that are inconsistent and that are
+# > labelled rightly, the mean width of the intervals on the prevalence scale
+# > (`companion.RatioBounds.width`), and the share of points at which a label switches more than
+# > once.
 #
-# By consistency alone the honest classifier comes last, and coin flips tie with Bayes. A fine grid
-# is a stern examiner: noise that costs almost no accuracy is enough to fail most points. Each trick
-# shows in another column. A coarse grid shows in the width, and wavering shows in monotonicity.
-# Random scores pass all three tests that need no true labels, and only accuracy exposes them. So
-# report these numbers together, as `companion.metrics.scorecard` does.
+# By consistency alone the realistic family comes last, and coin flips tie with Bayes. A fine grid
+# makes the test strict: noise that costs almost no accuracy is enough to fail most points. But each
+# way of gaming the score shows in another column. A coarse grid shows in the width, and flipped
+# labels show as non-monotone points. Random scores pass all three checks that need no true classes,
+# and only accuracy exposes them. So these numbers should be reported together, as
+# `companion.metrics.scorecard` does.
 #
 # A yes or no also hides *how far* a point is from consistency, and whether chance would explain it.
-# [The sure loss](sure_loss.ipynb) takes up both.
+# [The chapter on the sure loss](sure_loss.ipynb) takes up both questions, once we have seen how
+# classifiers are trained.
 #
 # > **Take-away.** Intervals are inequalities between densities, and inequalities chain. Their
-# > closure says whether any probabilistic reading exists, which classes it can involve, and the
-# > exact range of every posterior. An inconsistent point is proof that some interval misses its
-# > true ratio. A consistent one is not proof that any is right.
+# > closure says whether any probabilistic interpretation exists, which classes it can involve, and
+# > the exact range of every posterior. At an inconsistent point, some interval must miss its true
+# > ratio. At a consistent one, they may all miss.
 #
 # ## Exercises
 #
@@ -616,26 +652,28 @@ for (j, k), (low, high) in zip(pairs(3), found, strict=True):
 # > inconsistent point that becomes consistent when any one class is removed.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Take a ring of $K$ arrows, each with the lower bound 2, and no other information.
-# The ring's product is $2^K>1$, so every class is flagged. It is the only cycle, and removing any
-# class cuts it. So no test of fewer than all $K$ classes can see the contradiction.
+# **Solution.** Take a cycle of $K$ arrows, each with the lower bound 2, and no other information.
+# Its product is $2^K>1$, so every class is marked. It is the only cycle, and removing any class
+# cuts it. So no test of fewer than all $K$ classes can see the contradiction.
 
 # %% tags=["solution"]
 for size in 4, 5, 8:
     arrows = [(j, j % size + 1) for j in range(1, size + 1)]
-    loop = intervals(size, dict.fromkeys(arrows, (2, np.inf)))
+    cycle = intervals(size, dict.fromkeys(arrows, (2, np.inf)))
     parts = itertools.combinations(range(size), size - 1)
-    assert not loop.consistent[0]
-    assert all(loop.restrict(part).consistent[0] for part in parts)
-    print(f"{size} classes are inconsistent, though every {size - 1} are not.")
+    assert not cycle.consistent[0]
+    assert all(cycle.restrict(part).consistent[0] for part in parts)
+    print(
+        f"All {size} classes are inconsistent; any {size - 1} are consistent."
+    )
 
 # %% [markdown]
-# > **Exercise 3.** On the paper's grid, class 1 wins every duel at every prevalence, so
-# > $R_{1k} \le 1/99$ for all $k$. At equal prevalence, how large can $u$ be with 2, 3 and 10
+# > **Exercise 3.** On the paper's grid, class 1 wins every pairwise comparison at every prevalence,
+# > so $R_{1k} \le 1/99$ for all $k$. At equal prevalence, how large can $u$ be with 2, 3 and 10
 # > classes?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Every one of the $K-1$ rivals may sit at the top of its interval. Then
+# **Solution.** Every one of the $K-1$ ratios may sit at the top of its interval. Then
 #
 # $$
 # \begin{aligned}

@@ -10,10 +10,11 @@
 # # What should we minimise?
 #
 # Class switching needs a Bayes classifier for every prevalence, and a Bayes classifier is one that
-# makes the fewest mistakes. But a count of mistakes is a staircase, flat almost everywhere, and
-# gradient descent cannot walk down it. **What can we minimise instead, and still switch in the
-# right place?** The paper smooths the staircase. It also asks whether ordinary cross-entropy would
-# do, and leaves that as a conjecture. We look at the first, and settle the second.
+# makes the fewest mistakes. But the number of mistakes is a step function of a model's weights,
+# flat almost everywhere, and gradient descent cannot minimise it. **What can we minimise instead,
+# and still have the label switch in the right place?** The paper smooths the steps. It also asks
+# whether ordinary cross-entropy would do, and leaves that as a conjecture. We study the smoothed
+# loss first, and then settle the conjecture.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
@@ -24,7 +25,9 @@
 
 # %% tags=["parameters"]
 seed = 0  # seeds the random samples and models; any whole number from 0
-prevalence = 0.3  # class 1's share in the slider's right panel, 0.05 to 0.95
+prevalence = (
+    0.3  # class 1's prevalence in the slider's right panel, 0.05 to 0.95
+)
 models = 1000  # random models on which the bound is tried, 10 to 100,000
 
 # %%
@@ -81,13 +84,13 @@ rng = np.random.default_rng(seed)
 # **margin**.
 #
 # A small change in the network's weights usually changes no label, so the gradient of Eq. 44 is
-# zero. We need a smooth stand-in for it, known as a **surrogate loss**.
+# zero. We need a smooth replacement for it, known as a **surrogate loss**.
 #
-# ## Smoothing the staircase
+# ## The homotopy loss
 #
-# A sample is misclassified when *some rival beats its true class*. The paper turns that sentence
-# into a formula, a piece at a time. First, name the output for class $m$ on sample $j$ of class
-# $k$:
+# A sample is misclassified when *some other class has a larger output than its true class*. The
+# paper turns that sentence into a formula, a piece at a time. First, name the output for class $m$
+# on sample $j$ of class $k$:
 #
 # $$
 # y_{j,k,m} = S_m(r_{j,k}). \tag{45a}
@@ -106,15 +109,15 @@ rng = np.random.default_rng(seed)
 # g(x) = \tfrac12\Big[1+\tanh\frac{x-\frac12}{\sigma}\Big]. \tag{45c}
 # $$
 #
-# The true class's lead over class $m$ is
+# The true class's output exceeds that of class $m$ by
 #
 # $$
 # \Delta y_{j,k,m} = y_{j,k,k}-y_{j,k,m}. \tag{45d}
 # $$
 #
-# Now $h(\Delta y_{j,k,m})$ asks "does $m$ win?", and $g$ rounds the answer. A sum over $m$ counts
-# the winners, and a last $g$ asks "is there at least one?". With the weights of Eq. 44, this is the
-# **homotopy loss**:
+# Now $h(\Delta y_{j,k,m})$ asks "does class $m$ have the larger output?", and $g$ rounds the
+# answer. A sum over $m$ counts such classes, and a last $g$ asks "is there at least one?". With the
+# weights of Eq. 44, this is the **homotopy loss**:
 #
 # $$
 # \begin{aligned}
@@ -127,36 +130,46 @@ rng = np.random.default_rng(seed)
 # smooth problem first, and to follow its solution as $\sigma$ falls and the problem turns into
 # Eq. 44.
 #
-# Move the slider toward small $\sigma$. The curve "as printed" is Eq. 45e. The curve "corrected"
-# leaves the term $m=k$ out of the inner sum. One of the two does not arrive where it should.
+# In the figure, the curve "as printed" is Eq. 45e, and the curve "corrected" leaves the term $m=k$
+# out of the inner sum. Move the slider towards small $\sigma$, and see which of them tends to
+# Eq. 44.
 
 
 # %% tags=["hide-input"]
-def price(margins, sigma, printed):
-    """What a sample pays when its true class leads by each of `margins`."""
+def sample_loss(margins, sigma, printed):
+    """The homotopy loss of one sample, for each margin of its true class."""
     logits = torch.tensor(np.stack([margins, 0 * margins], axis=-1))
-    first, whole = torch.tensor([0]), torch.ones(1)
-    paid = homotopy_loss(logits[..., None, :], first, whole, sigma, printed)
-    return paid.numpy()
+    label = torch.tensor([0])
+    weight = torch.ones(1)
+    loss = homotopy_loss(logits[..., None, :], label, weight, sigma, printed)
+    return loss.numpy()
 
 
 r = np.linspace(-6, 6, 600)
 cells = softmax(norm.logpdf(r[:, None], [-1, 1]), axis=0)
-leads, boundaries = np.linspace(-5, 5, 400), np.linspace(-3, 3, 61)
+sample_margins = np.linspace(-5, 5, 400)
+boundaries = np.linspace(-3, 3, 61)
 error_rate = prevalence * norm.sf(boundaries, -1)
 error_rate += (1 - prevalence) * norm.cdf(boundaries, 1)
 
 
 def frame(sigma):
     fig, (left, right) = plt.subplots(1, 2, figsize=(6, 3.3), sharey=True)
-    left.plot(leads, leads < 0, "k:", label="mistakes (Eq. 44)")
+    left.plot(
+        sample_margins, sample_margins < 0, "k:", label="mistakes (Eq. 44)"
+    )
     right.plot(boundaries, error_rate, "k:")
     margins = 2 * (boundaries[:, None] - r)
     for printed, name in (True, "as printed"), (False, "corrected"):
         look = {"color": COLORS[2 + printed], "ls": "--" if printed else "-"}
-        left.plot(leads, price(leads, sigma, printed), label=name, **look)
-        first = price(margins, sigma, printed) @ cells[:, 0]
-        second = price(-margins, sigma, printed) @ cells[:, 1]
+        left.plot(
+            sample_margins,
+            sample_loss(sample_margins, sigma, printed),
+            label=name,
+            **look,
+        )
+        first = sample_loss(margins, sigma, printed) @ cells[:, 0]
+        second = sample_loss(-margins, sigma, printed) @ cells[:, 1]
         total = prevalence * first + (1 - prevalence) * second
         right.plot(boundaries, total, **look)
     left.set(xlabel="margin of the true class", ylabel="loss")
@@ -176,20 +189,20 @@ slider(
 print(f"The fewest mistakes are made at t = {logit(prevalence) / 2:.3f}.")
 
 # %% [markdown]
-# > **Figure (The homotopy loss).** Left: what one sample pays. Right: the whole loss for the normal
-# > classes $N(-1,1)$ and $N(1,1)$, when the margin at $r$ is $2(t-r)$, which puts the boundary at
-# > $t$.
+# > **Figure (The homotopy loss).** Left: the loss of one sample. Right: the whole loss for the
+# > normal classes $N(-1,1)$ and $N(1,1)$, when the margin at $r$ is $2(t-r)$, which puts the
+# > boundary at $t$.
 #
 # The corrected curve settles on the dotted one. The printed curve settles half-way between the
 # dotted one and 1. To see why, take a sample with no ties, and let $\sigma\to0$.
 #
-# 1. The term $m=k$ compares the true class with itself. It is always a draw:
+# 1. The term $m=k$ compares the true class with itself, so it is always
 #    $g(h(0))=g(\frac12)=\frac12$.
-# 2. Each rival's term tends to 1 if the rival wins and to 0 if not, exponentially fast in
-#    $1/\sigma$.
-# 3. If some rival wins, the sum tends to $\frac32$ or more, and the outer $g$ gives 1.
-# 4. If none does, the sum tends to $\frac12$, faster than the step narrows. That is the very middle
-#    of the outer step, so a correct sample pays $\frac12$.
+# 2. Each other term tends to 1 if class $m$ has the larger output and to 0 if not, exponentially
+#    fast in $1/\sigma$.
+# 3. If the sample is misclassified, the sum tends to $\frac32$ or more, and the outer $g$ gives 1.
+# 4. If it is not, the sum tends to $\frac12$, faster than the step narrows. That is the very middle
+#    of the outer step, so a correct sample has the loss $\frac12$.
 #
 # > **Erratum (Eq. 45e).** As $\sigma\to0$, the printed loss tends to $\frac12+\frac12\times$
 # > (Eq. 44), and not to Eq. 44 as the paper says. The two have the same minimiser, so the method is
@@ -214,22 +227,22 @@ def eq_45e(sigma):
     def g(x):
         return (1 + torch.tanh((x - 0.5) / sigma)) / 2
 
-    outputs = logits.softmax(dim=1)
-    lead = outputs.gather(1, y[:, None]) - outputs
-    return (weights @ g(g(h(lead)).sum(dim=1))).item()
+    outputs = logits.softmax(dim=1)  # Eq. 45a
+    delta = outputs.gather(1, y[:, None]) - outputs  # Eq. 45d
+    inner_sum = g(h(delta)).sum(dim=1)
+    return (weights @ g(inner_sum)).item()
 
 
 limits = pd.DataFrame(columns=["As printed", "Corrected"], dtype=float)
 for sigma in 4, 1, 0.25, 0.05, 1e-8:
-    packaged = homotopy_loss(logits, y, weights, sigma, printed=True)
-    assert np.isclose(eq_45e(sigma), packaged.item())
+    printed = homotopy_loss(logits, y, weights, sigma, printed=True).item()
     corrected = homotopy_loss(logits, y, weights, sigma).item()
-    name = f"{sigma:g}" if sigma > 1e-8 else "nearly 0"
-    limits.loc[name] = eq_45e(sigma), corrected
-assert np.allclose(limits.iloc[-1], [0.5 + mistakes / 2, mistakes])
-print(
-    f"Eq. 44 is {mistakes:.4f}, and half-way to 1 is {(1 + mistakes) / 2:.4f}."
-)
+    assert np.isclose(eq_45e(sigma), printed)
+    limits.loc[f"{sigma:g}"] = printed, corrected
+
+half_way = (1 + mistakes) / 2
+assert np.allclose(limits.iloc[-1], [half_way, mistakes])
+print(f"Eq. 44 is {mistakes:.4f}, and half-way to 1 is {half_way:.4f}.")
 limits.rename_axis(columns="Sigma").round(4)
 
 # %% [markdown]
@@ -237,37 +250,41 @@ limits.rename_axis(columns="Sigma").round(4)
 #
 # Now move the slider the other way. From $\sigma=2$ up, both curves are nearly flat. And at any
 # $\sigma$ they are flat far from the boundary, on the wrong side as well as the right one, so a
-# confidently wrong sample exerts little pull. Both facts will matter when we [train](truth.ipynb).
+# confidently wrong sample contributes almost nothing to the gradient. Both facts will matter when
+# we [train a network](truth.ipynb).
 #
 # ## Weighted cross-entropy
 #
-# The usual loss for a network is never flat on the wrong side. It charges $-\log S_k$ for a sample
-# of class $k$, which grows without limit as the model becomes confidently wrong. Summed over the
-# samples, this is the **cross-entropy**, or *log loss*:
+# The usual loss for a network is never flat on the wrong side. For a sample of class $k$ it is
+# $-\log S_k$, which grows without limit as the model becomes confidently wrong. Summed over the
+# samples, this is the **cross-entropy**:
 #
 # $$
 # \mathcal E = -\sum_{k=1}^K \sum_{j=1}^{s_k} \log y_{j,k,k}. \tag{49}
 # $$
 #
-# No prevalence is in sight, but one is there. Divide by the number of samples $N$, which does not
-# move the minimum. Then write $1/N$ as $q_k/s_k$, where $q_k=s_k/N$ is the share of class $k$ in
-# the training set:
+# The prevalence does not appear in this formula, but it is there implicitly. Divide by the number
+# of samples $N$, which does not move the minimum. Then write $1/N$ as $q_k/s_k$, where $q_k=s_k/N$
+# is the prevalence of class $k$ in the training set:
 #
 # $$
 # \mathcal E_q = -\sum_{k=1}^K \frac{q_k}{s_k} \sum_{j=1}^{s_k} \log y_{j,k,k}. \tag{50}
 # $$
 #
 # So ordinary training is training at the prevalence of the training set. The paper proposes to put
-# any other $q$ in its place. The result is the same as if we had changed the data: here, by using
-# three copies of every sample of class 1.
+# any other $q$ in its place, which gives the **weighted cross-entropy**. The result is the same as
+# if we had changed the data. We check that by using three copies of every sample of class 1.
 
 # %%
-tripled = torch.cat([torch.arange(300), *2 * [torch.where(y == 0)[0]]])
-shares = torch.bincount(y[tripled]).double() / len(tripled)
-copying = torch.nn.functional.cross_entropy(logits[tripled], y[tripled])
-weighting = cross_entropy(logits, y, class_weights(y, shares))
+class_1 = torch.where(y == 0)[0]
+rows = torch.cat([torch.arange(300), class_1, class_1])
+new_q = torch.bincount(y[rows]).double() / len(rows)
+copying = torch.nn.functional.cross_entropy(logits[rows], y[rows])
+weighting = cross_entropy(logits, y, class_weights(y, new_q))
 assert torch.isclose(copying, weighting)
-print(f"By copying: {copying:.4f}. By weighting: {weighting:.4f}.")
+print(
+    f"The loss is {copying:.4f} by copying, and {weighting:.4f} by weighting."
+)
 
 # %% [markdown]
 # ## The conjecture, settled
@@ -325,18 +342,19 @@ print(f"By copying: {copying:.4f}. By weighting: {weighting:.4f}.")
 #
 # This is proportional to $q_1/q_2$, and equals 1 exactly when $q_1=R_{12}/(1+R_{12})$. $\square$
 #
-# Why the care over sets of probability zero? An integral cannot see a single point, so a minimiser
-# may do anything there, and differently at each $q$. The claims hold *at every point* only for
-# $S=p$, the **pointwise minimiser**. For any other they hold at almost every point, on any finite
-# grid of prevalences. The paper makes the same distinction for Bayes classifiers, in
-# [Remark 3](partitions.ipynb#remark-3).
+# The exception for sets of probability zero is needed because an integral does not depend on a
+# single point, so a minimiser may do anything there, and differently at each $q$. The claims hold
+# *at every point* only for $S=p$, the **pointwise minimiser**. For any other they hold at almost
+# every point, on any finite grid of prevalences. The paper makes the same distinction for Bayes
+# classifiers, in [Remark 3](partitions.ipynb#remark-3).
 #
-# The result is the classical fact that the logarithmic score is [proper](links.ipynb), with weights
-# added. Let us check it against an optimiser that knows nothing of it. There are three classes and
-# six cells, with a free logit for each class in each cell.
+# The result is classical, apart from the weights, and the [next chapter](links.ipynb) puts it in a
+# wider setting. Let us check it against a general optimiser. There are three classes and six cells,
+# with a free logit for each class in each cell.
 
 # %%
-table, q = rng.dirichlet(3 * np.ones(6), size=3).T, np.array([0.2, 0.3, 0.5])
+table = rng.dirichlet(3 * np.ones(6), size=3).T
+q = np.array([0.2, 0.3, 0.5])
 
 
 def weighted_loss(free):
@@ -344,7 +362,8 @@ def weighted_loss(free):
 
 
 free = minimize(weighted_loss, np.zeros(18), tol=1e-9).x
-found, formula = softmax(free.reshape(6, 3), axis=1), optimal_softmax(table, q)
+found = softmax(free.reshape(6, 3), axis=1)
+formula = optimal_softmax(table, q)
 assert np.allclose(found, formula, atol=1e-4)
 print("In the first cell, by the optimiser:", found[0].round(3))
 print("In the first cell, by the formula:  ", formula[0].round(3))
@@ -358,21 +377,25 @@ print("In the first cell, by the formula:  ", formula[0].round(3))
 # %%
 def fit(points, probabilities, q):
     """Logistic regression by Eq. 50, with unlimited data."""
+    # Each point appears once in each class, weighted by its joint density.
+    X = np.repeat(points, 2)[:, None]
+    classes = [1, 2] * len(points)
+    joint = probabilities * [q, 1 - q]
     model = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10)
-    X, classes = np.repeat(points, 2)[:, None], [1, 2] * len(points)
-    return model.fit(X, classes, (probabilities * [q, 1 - q]).ravel())
+    return model.fit(X, classes, sample_weight=joint.ravel())
 
 
-nine, point = np.arange(1, 10) / 10, [[np.log(1 / 4) / 2]]
+nine = np.arange(1, 10) / 10
+point = [[np.log(1 / 4) / 2]]
 outputs = np.array([fit(r, cells, q).predict_proba(point)[0] for q in nine])
 by_output = nine / 0.1 * outputs[0, 0]
 by_odds = [shift_softmax(outputs[0], [0.1, 0.9], [q, 1 - q]) for q in nine]
 
 assert np.allclose(outputs[1], 0.5, atol=1e-4)
 assert by_output[-1] > 1 and np.allclose(by_odds, outputs, atol=1e-4)
-print(f"At q_1 = 0.2 the fit gives {outputs[1, 0]:.3f}.")
-print(f"At q_1 = 0.9 it gives {outputs[-1, 0]:.3f}.")
-print(f"There, the second claim gives {by_output[-1]:.2f}.")
+print(f"At q_1 = 0.2, the fit has S_1 = {outputs[1, 0]:.3f}.")
+print(f"At q_1 = 0.9, the fit has S_1 = {outputs[-1, 0]:.3f},", end=" ")
+print(f"and the second claim predicts {by_output[-1]:.2f}.")
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(5.5, 3.5))
@@ -397,17 +420,18 @@ print("Outputs of the fits:", *outputs[:, 0].round(3))
 # > is the conjecture's second claim, and the solid curve its correction. Both are drawn from the
 # > first fit alone.
 #
-# That the first fit predicts the rest is the practical gain. Moving from $q'$ to $q$ adds
-# $\log(q_k/q_k')$ to logit $k$, so **one model and a logit shift give the whole family**. This is
-# the standard correction for *prior shift*, as in
+# The practical gain is that the first fit predicts the rest. Moving from $q'$ to $q$ adds
+# $\log(q_k/q_k')$ to logit $k$, which we call a **logit shift**. So one model and a logit shift
+# give the whole family. This is the standard correction for label shift, as in
 # [Saerens, Latinne and Decaestecker](../book/bibliography.md#saerens-2002), and
 # `companion.theory.cross_entropy.shift_softmax` does it.
 #
 # ## Nearly minimal is nearly Bayes
 #
-# No training reaches the minimum exactly. Call the amount by which a loss exceeds its minimum over
-# all functions its **excess** (also *excess risk*, or *regret*). We would like a small excess in
-# the loss that we can minimise to force a small excess in the one that we care about.
+# No training reaches the minimum exactly. The amount by which a loss exceeds its minimum over all
+# functions is its **excess risk**, which we met for the error rate in
+# [the chapter on class switching](switching.ipynb). We would like a small excess in the loss that
+# we can minimise to force a small excess in the error rate.
 # [Bartlett, Jordan and McAuliffe](../book/bibliography.md#bartlett-2006) give such bounds for
 # surrogate losses in general. Here is one for cross-entropy.
 #
@@ -421,9 +445,9 @@ print("Outputs of the fits:", *outputs[:, 0].round(3))
 # > \end{aligned}
 # > $$
 #
-# *Proof.* Take a point where the model says $j$ and the Bayes label is $b\ne j$. The extra chance
-# of error there is $p_b-p_j$. The model prefers $j$, so $S_j-S_b\ge0$, and adding that can only
-# increase it:
+# *Proof.* Take a point where the model's label is $j$ and the Bayes label is $b\ne j$. The extra
+# probability of error there is $p_b-p_j$. The model prefers $j$, so $S_j-S_b\ge0$, and adding that
+# difference gives the first line below. The second line adds the terms of the other classes:
 #
 # $$
 # \begin{aligned}
@@ -438,13 +462,14 @@ print("Outputs of the fits:", *outputs[:, 0].round(3))
 # the mean (Jensen's inequality), and the last proof showed that the mean divergence is the excess
 # cross-entropy. $\square$
 #
-# `companion.theory.cross_entropy.excess_risks` computes both sides. No random model may cross the
-# curve.
+# `companion.theory.cross_entropy.excess_risks` computes both sides. We check the bound on random
+# models for random problems.
 
-# %%
+# %% tags=["hide-input"]
 excess = []
 for _ in range(models):
-    size, classes = rng.integers(1, 4), rng.integers(2, 5)
+    size = rng.integers(1, 4)
+    classes = rng.integers(2, 5)
     table = rng.dirichlet(np.ones(size), classes).T
     q = rng.dirichlet(2 * np.ones(classes))
     model = softmax(rng.normal(0, rng.random(), table.shape), axis=1)
@@ -463,7 +488,7 @@ ax.set(xlabel="excess cross-entropy", ylabel="excess error")
 ax.legend(loc="upper left")
 show(fig, "Random models fill the region under a square-root curve.")
 closest = (excess_error / np.sqrt(2 * excess_entropy)).max()
-print(f"The closest reaches {closest:.1%} of the bound.")
+print(f"The closest model is at {closest:.1%} of the bound.")
 
 # %% [markdown]
 # > **Figure (Excess error and excess cross-entropy).** Each dot is a random model on a random
@@ -478,9 +503,10 @@ print(f"The closest reaches {closest:.1%} of the bound.")
 # together.
 #
 # The paper cites results of this kind for ordinary cross-entropy, and notes that they depend
-# heavily on the set. Its open question is whether the *weighted* cross-entropy, Eq. 50, is
-# H-consistent with the *weighted* error rate, Eq. 44. The answer is that the weights make no
-# difference.
+# heavily on the set. It asks whether the *weighted* cross-entropy, Eq. 50, is H-consistent with the
+# *weighted* error rate, Eq. 44. We can answer in part. The weights make no difference, so the
+# question is the same as the unweighted one, and we can settle that for two hypothesis sets. For a
+# given set of networks, which is the case that the paper needs, it stays open.
 #
 # > **Beyond the paper (Weights and H-consistency).** For any set $\mathcal H$, Eq. 50 is
 # > H-consistent with Eq. 44 at every $q$ if and only if ordinary cross-entropy is H-consistent with
@@ -509,7 +535,7 @@ print(f"The closest reaches {closest:.1%} of the bound.")
 
 # %%
 points = np.array([0, 1, 10])
-table = np.array([[0.1, 0.2, 0.7], [0.65, 0.3, 0.05]]).T
+table = np.array([[0.1, 0.2, 0.7], [0.65, 0.3, 0.05]]).T  # (point, class)
 
 
 def linear_fit(q):
@@ -518,16 +544,20 @@ def linear_fit(q):
 
 rows = {}
 for q in 0.5, 0.7:
-    fitted, best = linear_fit(q), optimal_softmax(table, [q, 1 - q])
-    least = (table * [q, 1 - q]).min(axis=1).sum()
-    lost, _ = excess_risks(fitted, table, [q, 1 - q])
-    labels = [" ".join(map(str, S.argmax(axis=1) + 1)) for S in (best, fitted)]
-    rows[q] = *labels, round(least, 3), round(least + lost, 3)
+    fitted = linear_fit(q)
+    best = optimal_softmax(table, [q, 1 - q])
+    bayes_error = (table * [q, 1 - q]).min(axis=1).sum()
+    extra_error, _ = excess_risks(fitted, table, [q, 1 - q])
+    rows[q] = {
+        "Bayes labels": str(best.argmax(axis=1) + 1),
+        "Fitted labels": str(fitted.argmax(axis=1) + 1),
+        "Bayes error": round(bayes_error, 3),
+        "Fitted error": round(bayes_error + extra_error, 3),
+    }
 
-assert rows[0.5] == ("2 2 1", "2 2 1", 0.175, 0.175)
-assert rows[0.7] == ("2 1 1", "2 2 1", 0.175, 0.225)
-headings = ["Bayes labels", "Fitted labels", "Bayes error", "Fitted error"]
-pd.DataFrame(rows, headings).rename_axis(columns="Prevalence of class 1")
+assert list(rows[0.5].values()) == ["[2 2 1]", "[2 2 1]", 0.175, 0.175]
+assert list(rows[0.7].values()) == ["[2 1 1]", "[2 2 1]", 0.175, 0.225]
+pd.DataFrame(rows).rename_axis(columns="Prevalence of class 1")
 
 # %% [markdown]
 # > **Table (A linear model at two prevalences).** The labels at $r=0,1,10$, and the weighted error
@@ -545,25 +575,28 @@ ax.plot(points, best[:, 0], "ko", label="true posterior")
 ax.set(xlabel="measurement $r$", ylabel="output $S_1$", xticks=points)
 ax.legend(loc="lower right")
 show(fig, "At r = 1 the fit is below one half, and the posterior above it.")
-print(f"At r = 1: posterior {best[1, 0]:.3f}, fit {fitted[1, 0]:.3f}.")
+print(
+    f"At r = 1 the posterior is {best[1, 0]:.3f}, the fit {fitted[1, 0]:.3f}."
+)
 
 # %% [markdown]
 # > **Figure (Right labels or right probabilities).** Two linear margins at $q_1=0.7$. The label is
 # > 1 where the output is above the dotted line.
 #
-# The dashed curve has every label right. But it is so steep that it calls class 2 all but
-# impossible at $r=10$, and cross-entropy will not forgive that for the few who do turn up there. It
-# prefers a gentler slope, and gives up the label at $r=1$. So that point switches at the wrong
-# prevalence, and its ratio is misread. The excess-risk bound still holds, but is no help: it
-# measures from the best of all functions, which this model cannot reach.
+# The dashed curve has every label right. But it is so steep that it makes class 2 all but
+# impossible at $r=10$, and the few members of class 2 that do occur there then have an enormous
+# cross-entropy. The minimiser therefore has a gentler slope, and gives up the label at $r=1$. So
+# that point switches at the wrong prevalence, and its ratio is misread. The excess-risk bound still
+# holds, but it is no help, because it measures from the best of all functions, which this model
+# does not contain.
 #
 # This is the best argument for the paper's loss, and the paper gives a failure of H-consistency as
 # one of its reasons. A loss that counts mistakes needs the model to contain only the right
-# *boundary*. Cross-entropy asks for the right *probabilities*.
+# *boundary*. Cross-entropy needs it to contain the right *probabilities*.
 #
 # > **Take-away.** Weighted cross-entropy switches at the true ratio if the model is rich enough to
 # > hold the posterior, and then one fit and a logit shift give every prevalence. The homotopy loss
-# > asks less of the model and more of the optimiser.
+# > needs only a model that holds the Bayes boundary, but it is harder to minimise.
 #
 # ## Exercises
 #
@@ -571,20 +604,20 @@ print(f"At r = 1: posterior {best[1, 0]:.3f}, fit {fitted[1, 0]:.3f}.")
 # > $\sigma=1/2$, search a grid of slopes and intercepts for its least value.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Under the homotopy loss a confidently wrong sample costs at most 1. The few samples
-# of class 2 at $r=10$ therefore cost about the same under any slope that labels that point 1, and
-# cannot buy a gentle one. The model is free to be steep, and to put its threshold where the
-# mistakes are fewest, between 0 and 1. We compute what each class pays under each linear margin,
-# weight the two by $q$, and read the labels of the cheapest.
+# **Solution.** The homotopy loss of a confidently wrong sample is at most 1. The few samples of
+# class 2 at $r=10$ therefore cost about the same under any slope that labels that point 1, and no
+# longer favour a gentle one. The model is free to be steep, and to put its threshold where the
+# mistakes are fewest, between 0 and 1. We compute each class's loss under each linear margin,
+# weight the two by $q$, and read the labels of the best.
 
 # %% tags=["solution"]
-slope, intercept = np.mgrid[-10:10:41j, -10:10:41j].reshape(2, -1, 1)
-margins = slope * points + intercept
-total = 0.7 * price(margins, 0.5, False) @ table[:, 0]
-total += 0.3 * price(-margins, 0.5, False) @ table[:, 1]
+values = np.linspace(-10, 10, 41)
+margins = np.array([a * points + b for a in values for b in values])
+total = 0.7 * sample_loss(margins, 0.5, printed=False) @ table[:, 0]
+total += 0.3 * sample_loss(-margins, 0.5, printed=False) @ table[:, 1]
 labels = np.where(margins[total.argmin()] > 0, 1, 2)
 assert labels.tolist() == [2, 1, 1]
-print("Labels:", labels)
+print("Labels at r = 0, 1 and 10:", labels)
 
 # %% [markdown]
 # > **Exercise 2.** In the counterexample, is a fit at $q_1=0.9$ still the same as the fit at
@@ -600,9 +633,9 @@ print("Labels:", labels)
 refitted = linear_fit(0.9)
 shifted = shift_softmax(linear_fit(0.5), [0.5, 0.5], [0.9, 0.1])
 assert abs(refitted - shifted).max() > 0.01
+print("Output for class 1 at r = 0, 1 and 10")
 print("Refitted:", refitted[:, 0].round(3))
 print("Shifted: ", shifted[:, 0].round(3))
-print("Truth:   ", optimal_softmax(table, [0.9, 0.1])[:, 0].round(3))
 
 # %% [markdown]
 # > **Exercise 3.** Could the 2 in the excess-risk bound be replaced by a smaller constant? Try a
@@ -618,9 +651,13 @@ print("Truth:   ", optimal_softmax(table, [0.9, 0.1])[:, 0].round(3))
 
 # %% tags=["solution"]
 for eps in 0.3, 0.1, 0.01:
-    lost, unfit = excess_risks([[0.5, 0.5]], [[1, 1]], [0.5 - eps, 0.5 + eps])
-    print(f"epsilon {eps}: {lost / np.sqrt(2 * unfit):.3%} of the bound")
-assert lost > 0.9999 * np.sqrt(2 * unfit)
+    posterior = [0.5 - eps, 0.5 + eps]
+    error, entropy = excess_risks([[0.5, 0.5]], [[1, 1]], posterior)
+    bound = np.sqrt(2 * entropy)
+    print(
+        f"At epsilon = {eps}, the error is {error / bound:.3%} of the bound."
+    )
+assert error > 0.9999 * bound
 
 # %% [markdown]
 # ## Further reading

@@ -9,20 +9,18 @@
 # %% [markdown]
 # # Classifiers as nested sets
 #
-# A blood test was tuned in a clinic where half the patients are ill. It is
-# about to be used on the general public, where one person in a hundred is.
-# Some results that used to mean "ill" should now mean "healthy". **Could any
-# result move the other way?** For the best possible classifier the answer is
-# no, and the rest of this book rests on that small fact. To say precisely what
-# it means, we must first ask what a classifier is.
+# A blood test was tuned in a clinic where half the patients are ill. It is about to be used on the
+# general public, where one person in a hundred is. Some results that used to mean "ill" should now
+# mean "healthy". **Could any result move the other way?** For the best possible classifier the
+# answer is no, and the rest of this book rests on that small fact. To say precisely what it means,
+# we must first ask what a classifier is.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - explain why the paper gives a classifier a second input, the prevalence;
 # > - move between a classifier and the sets into which it cuts the space;
 # > - derive the Bayes classifier, and find it on an ROC curve;
-# > - prove that its sets are nested, and test any family of classifiers for
-# >   the same.
+# > - prove that its sets are nested, and test any family of classifiers for the same.
 
 # %% tags=["parameters"]
 seed = 0  # seeds the random samples (0 or more)
@@ -56,37 +54,32 @@ rng = np.random.default_rng(seed)
 # %% [markdown]
 # ## What is a classifier?
 #
-# This section follows the paper's Section 2.1, which is its reason for
-# everything that comes later.
+# Picture a population of individuals. Each individual $\omega$ has a true class $C(\omega)$, one of
+# $1, \dots, K$, which we cannot see. Each also gives a measurement $r(\omega)$, which we can. The
+# set of possible measurements is $\Gamma$.
 #
-# Picture a population of individuals. Each individual $\omega$ has a true
-# class $C(\omega)$, one of $1, \dots, K$, which we cannot see. Each also gives
-# a measurement $r(\omega)$, which we can. The set of possible measurements is
-# $\Gamma$.
-#
-# The population's **test prevalence** is the list
-# $\chi = (\chi_1, \dots, \chi_K)$ of its class shares. Shares are never
-# negative and add up to 1. The set of all such lists $q$ is the **simplex**,
-# which is a line segment for two classes and a triangle for three:
+# The population's **test prevalence** is the list $\chi = (\chi_1, \dots, \chi_K)$ of its class
+# shares. Shares are never negative and add up to 1. The set of all such lists $q$ is the
+# **simplex**, which is a line segment for two classes and a triangle for three:
 #
 # $$
 # \mathrm X^K = \Big\{ q : q_k \ge 0,\ \sum_k q_k = 1 \Big\}. \tag{2}
 # $$
 #
-# Members of class $j$ produce measurements with the density $P_j(r)$. Weight
-# each class by its share and add, and we have the density of the whole
-# population's measurements, called the **mixture**:
+# Members of class $j$ produce measurements with the density $P_j(r)$. Weight each class by its
+# prevalence and add, and we have the density of the whole population's measurements, called the
+# **mixture**:
 #
 # $$
 # Q(r; \chi) = \sum_j \chi_j P_j(r). \tag{9}
 # $$
 #
-# Moving a test from the clinic to the street changes $\chi$ and, we assume,
-# leaves the $P_j$ alone. Now, what should a classifier be, if it is to stand
-# for these probabilities?
+# Moving a test from the clinic to the public changes $\chi$ and, we assume, leaves the $P_j$ alone.
+# What should a classifier be, if it is to stand for these probabilities? The paper's Section 2.1
+# considers three answers.
 #
-# **First try: a rule.** In a textbook, a classifier $\hat C$ is a function
-# that gives each measurement a label:
+# **First answer: a deterministic rule.** In a textbook, a classifier $\hat C$ is a function that
+# gives each measurement a label:
 #
 # $$
 # \hat C : \Gamma \to \{1, \dots, K\}. \tag{3}
@@ -98,28 +91,25 @@ rng = np.random.default_rng(seed)
 # \hat C(r(\omega)) = C(\omega). \tag{4}
 # $$
 #
-# Such a *gold standard* exists when no two classes can produce the same
-# measurement. But where classes overlap, two people with the same $r$ may be
-# in different classes. A function gives both the same label, so it is wrong
-# about one of them, and it has no way to say how often that happens.
+# Such a *gold standard* exists when no two classes can produce the same measurement. But where
+# classes overlap, two people with the same $r$ may be in different classes. A function gives both
+# the same label, so it is wrong about one of them, and it has no way to say how often that happens.
 #
-# **Second try: a rule with dice.** Give the classifier a random input
-# $\varsigma$, and ask that it name each class $j$ exactly as often as that
-# class occurs at $r$. That frequency is the posterior $p_j(r)$ of Eq. 1:
+# **Second answer: a randomised rule.** Give the classifier a random input $\varsigma$, and ask that
+# it name each class $j$ exactly as often as that class occurs at $r$. That frequency is the
+# posterior $p_j(r)$ of Eq. 1:
 #
 # $$
 # \Pr\big[\hat C(r, \varsigma) = j\big] = p_j(r). \tag{5}
 # $$
 #
-# A model that outputs the probabilities themselves, as a network trained by
-# cross-entropy does, has the same aim. This does express the overlap. But the
-# posterior depends on $\chi$, so Eq. 5 can hold in one population and fail in
-# the next.
+# A model that outputs the probabilities themselves, as a network trained by cross-entropy does, has
+# the same aim. This does express the overlap. But the posterior depends on $\chi$, so Eq. 5 can
+# hold in one population and fail in the next.
 #
-# Let us watch both tries fail. Class 1 is the healthy, and class 2 the ill,
-# each with a bell curve on the real line. We tune both classifiers perfectly
-# for the clinic, and then use them in both places. (Classes count from 1 in
-# the text and from 0 in the code.)
+# A simulation shows both answers failing. Class 1 is the healthy and class 2 the ill, each with a
+# normal density on the real line. We make both rules ideal for the clinic, and then use them in
+# both places.
 
 # %%
 classes = [stats.norm(0, 1), stats.norm(separation, spread)]
@@ -129,54 +119,56 @@ def densities(r):
     return np.column_stack([c.pdf(r) for c in classes])
 
 
-outcome = {}
-for place, share_ill in {"clinic": 0.5, "street": 0.01}.items():
-    ill = rng.random(100_000) < share_ill
+shares = {}
+for place, prevalence in {"Clinic": 0.5, "Public": 0.01}.items():
+    ill = rng.random(100_000) < prevalence
     measured = rng.normal(ill * separation, np.where(ill, spread, 1))
     P1, P2 = densities(measured).T
-    rule = P2 > P1
-    dice = rng.random(len(ill)) < P2 / (P1 + P2)
-    outcome[place] = (rule != ill).mean(), ill.mean(), dice.mean()
+    deterministic = P2 > P1
+    randomised = rng.random(len(ill)) < P2 / (P1 + P2)
+    shares[place] = {
+        "Mislabelled by the deterministic rule": (deterministic != ill).mean(),
+        "Truly ill": ill.mean(),
+        "Called ill by the randomised rule": randomised.mean(),
+    }
+shares = pd.DataFrame(shares)
 
-wrong, truly_ill, called_ill = np.transpose(list(outcome.values()))
-assert (wrong > 0).all()  # Eq. 4 fails
-assert abs(called_ill[0] - truly_ill[0]) < 0.01  # Eq. 5 in the clinic
-assert called_ill[1] > 1.2 * truly_ill[1]  # and in the street
-names = ["wrong, by the rule", "truly ill", "called ill, by the dice"]
-pd.DataFrame(outcome, index=names).round(3)
+wrong, truly_ill, called_ill = shares.to_numpy()
+assert (wrong > 0).all()  # Eq. 4 fails in both places
+assert abs(called_ill[0] - truly_ill[0]) < 0.01  # Eq. 5 holds in the clinic
+assert called_ill[1] > 1.2 * truly_ill[1]  # and fails in the public
+shares.round(3)
+
 
 # %% [markdown]
-# > **Table (Two tries at a classifier).** Shares of 100,000 simulated people
-# > in each place. Both classifiers were made for the clinic.
+# > **Table (Two kinds of classifier in two populations).** Shares of 100,000 simulated people in
+# > each place. Both classifiers were made for the clinic.
 #
-# The rule makes mistakes even in the clinic, so Eq. 4 fails. The dice call the
-# right share of people ill in the clinic, and too many in the street, so Eq. 5
-# does not travel.
+# The deterministic rule makes mistakes even in the clinic, so Eq. 4 fails. The randomised rule
+# calls the right share of people ill in the clinic, and far too many among the public, so Eq. 5
+# holds in one population only.
 #
-# **The paper's answer: a rule with a dial.** What the second try lacked was
-# the prevalence, so make the prevalence an input:
+# **The paper's answer: a family of rules.** What the second answer lacked was the prevalence, so
+# make the prevalence an input:
 #
 # $$
 # \hat C : \Gamma \times \mathrm X^K \to \{1, \dots, K\}. \tag{6}
 # $$
 #
-# Now $\hat C(r, q)$ is the label of $r$ in a population with the shares $q$.
-# We write $q$ and not $\chi$ because it is a dial that we are free to turn,
-# whatever population is in front of us. The paper calls it the **affine
-# prevalence**. In practice it is the list of *class weights* used in training,
-# and turning the dial means training again. No dice are involved, and yet we
-# shall find that the probabilities are all there.
+# Now $\hat C(r, q)$ is the label of $r$ in a population with the prevalence $q$. We write $q$ and
+# not $\chi$ because it is a variable that we are free to choose, whatever population is in front of
+# us. The paper calls it the **affine prevalence**. In practice it is the list of *class weights*
+# used in training, and changing it means training again. Every member of the family is
+# deterministic, and yet we shall find that together they hold the probabilities.
 #
-# > **Remark 1 (Two things called a classifier).** The paper uses the word both
-# > for one rule, as in Eq. 3, and for a whole family of rules, as in Eq. 6.
-# > The arguments tell you which is meant.
+# > **Remark 1 (Two things called a classifier).** The paper uses the word both for one rule, as in
+# > Eq. 3, and for a whole family of rules, as in Eq. 6. The arguments tell you which is meant.
 #
 # ## One picture, read two ways
 #
-# With two classes the dial is a single number. Write $\alpha$ for class 1's
-# share, so that $q = (\alpha, 1 - \alpha)$; the code calls that number `q`.
-# For each $\alpha$, give each $r$ the class that contributes more to the
-# mixture.
+# With two classes, one number fixes the prevalence. Write $\alpha$ for the prevalence of class 1,
+# so that $q = (\alpha, 1 - \alpha)$. For each $\alpha$, give each $r$ the class that contributes
+# more to the mixture.
 
 # %%
 r = np.linspace(-3, 5, 401)
@@ -193,7 +185,7 @@ def draw_labels(ax, table):
     look = {"cmap": ListedColormap(COLORS[:2]), "vmin": 0, "vmax": 1}
     ax.pcolormesh(r, grid, table.T, alpha=0.45, rasterized=True, **look)
     ax.set(xlabel="measurement $r$", ylim=(0, 1))
-    ax.set_ylabel(r"class 1's share $\alpha$")
+    ax.set_ylabel(r"prevalence $\alpha$ of class 1")
     keys = [Patch(color=color, alpha=0.45) for color in COLORS[:2]]
     names = ["labelled 1", "labelled 2"]
     ax.figure.legend(keys, names, loc="outside lower center", ncols=2)
@@ -215,69 +207,63 @@ bottom.text(-2.9, 0.52, "one population")
 bottom.text(point - 0.08, 0.92, "one point", ha="right")
 show(
     fig,
-    "Above, two overlapping bell curves. Below, the label of each "
+    "Above, two normal densities. Below, the label of each "
     "measurement at each prevalence: the region of class 2 shrinks as "
-    "class 1's share rises.",
+    "class 1 becomes commoner.",
 )
 for g in [9, 49, 89]:
-    ground = labels[:, g].mean()
-    print(f"alpha = {grid[g]:.1f}: class 2 gets {ground:.0%} of the range")
+    share = labels[:, g].mean()
+    print(f"At alpha = {grid[g]:.1f}, {share:.0%} of the range is labelled 2.")
+
 
 # %% [markdown]
-# > **Figure (A classifier with a dial).** Above, the two densities. Below, the
-# > label $\hat C(r, q)$ of every measurement at every prevalence.
+# > **Figure (A family of classifiers).** Above, the two densities. Below, the label $\hat C(r, q)$
+# > of every measurement at every prevalence.
 #
-# Read the lower panel *across*, along the dashed line, and you see one
-# ordinary classifier: it cuts the line into a part called 1 and a part
-# called 2. Read it *upwards*, along the dotted line, and you see what happens
-# to one point as class 1 becomes common: it is called 2 for a while, and then
-# 1 for good. The region of class 2 is a landscape with no overhangs and no
-# caves. We take the two readings in turn.
+# Read the lower panel *across*, along the dashed line, and you see one ordinary classifier: it cuts
+# the line into a part labelled 1 and a part labelled 2. Read it *upwards*, along the dotted line,
+# and you see what happens to one point as class 1 becomes common: it is labelled 2 for a while, and
+# then 1 for good. We take the two readings in turn.
 #
 # ## Reading across: a classifier is a partition
 #
-# A **partition** of $\Gamma$ is a list of sets that do not overlap and that
-# together fill it. We also need the *indicator* $\mathbb{I}[\cdot]$, which is
-# 1 if the condition in its brackets holds, and 0 otherwise.
+# A **partition** of $\Gamma$ is a list of sets that do not overlap and that together fill it. We
+# also need the *indicator* $\mathbb{I}[\cdot]$, which is 1 if the condition in its brackets holds,
+# and 0 otherwise.
 #
-# > **Definition 3 (Classifiers and partitions).** A classifier $\hat C$
-# > induces the partition of $\Gamma$ into the sets
+# > **Definition 3 (Classifiers and partitions).** A classifier $\hat C$ induces the partition of
+# > $\Gamma$ into the sets
 # >
 # > $$
 # > D_j = \{ r : \hat C(r) = j \}. \tag{10}
 # > $$
 # >
-# > In the other direction, a partition $U = \{D_1, \dots, D_K\}$ induces the
-# > classifier
+# > In the other direction, a partition $U = \{D_1, \dots, D_K\}$ induces the classifier
 # >
 # > $$
 # > \hat C(r) = \sum_{j=1}^K j \, \mathbb{I}[r \in D_j]. \tag{11}
 # > $$
 # >
-# > *We write out the sum over $j$, which the paper omits
-# > ([errata](errata.ipynb#typo-eq-11)).*
+# > *We write out the sum over $j$, which the paper omits ([errata](errata.ipynb#typo-eq-11)).*
 #
-# The $D_j$ are usually called *decision regions*. In Eq. 11 the point lies in
-# just one of them, so just one term survives, and that term is the label.
+# The $D_j$ are usually called *decision regions*. In Eq. 11 the point lies in just one of them, so
+# just one term survives, and that term is the label.
 #
-# > **Remark 2 (The same object twice).** Nothing is lost in either direction,
-# > so the paper writes $U \cong \hat C$ and calls both a classifier. A
-# > classifier with a dial is, in the same way, a partition $U(q)$ that depends
-# > on $q$.
+# > **Remark 2 (The same object twice).** Nothing is lost in either direction, so the paper writes
+# > $U \cong \hat C$ and calls both a classifier. A family of classifiers is, in the same way, a
+# > partition $U(q)$ that depends on $q$.
 #
-# Why bother with sets? Because sets have probabilities. A member of class $j$
-# is labelled correctly when its measurement falls in $D_j$, which happens with
-# the probability $\int_{D_j} P_j$. Weight each class by its share, and the
-# error rate in a population with the prevalence $q$ is
+# Sets are useful because they have probabilities. A member of class $j$ is labelled correctly when
+# its measurement falls in $D_j$, which happens with the probability $\int_{D_j} P_j$. Weighting
+# each class by its prevalence gives the error rate in a population with the prevalence $q$:
 #
 # $$
 # 1 - \sum_j q_j \int_{D_j} P_j(r) \, dr .
 # $$
 #
-# Let us try this on a partition that someone might choose by eye: class 2 gets
-# the interval from $0.5$ to $2.5$, and class 1 the rest. We find its error
-# rate from the sets. Then we turn the sets into a rule by Eq. 11, and count
-# that rule's mistakes on simulated people.
+# Let us try this at $q = (0.7, 0.3)$, on a partition that someone might choose by eye: class 2 gets
+# the interval from $0.5$ to $2.5$, and class 1 the rest. We find its error rate from the sets. Then
+# we turn the sets into a rule by Eq. 11, and count that rule's mistakes on simulated people.
 
 # %%
 in_D2 = [c.cdf(2.5) - c.cdf(0.5) for c in classes]
@@ -291,24 +277,23 @@ label = sum(j * D[j] for j in D)  # Eq. 11
 by_counting = (label != true_class).mean()
 
 assert abs(by_counting - from_sets) < 0.005
-print(f"error rate from the sets: {from_sets:.3f}")
-print(f"error rate of the rule:   {by_counting:.3f}")
+print(f"Error rate from the sets:        {from_sets:.3f}")
+print(f"Error rate by counting mistakes: {by_counting:.3f}")
+
 
 # %% [markdown]
 # ## The best partition
 #
-# To make the error rate small we must make $\sum_j q_j \int_{D_j} P_j$ large.
-# Think of it as an auction. Each point $r$ goes to exactly one set, and if it
-# goes to $D_j$ it adds $q_j P_j(r)$ to the total. Call that number class $j$'s
-# **bid** for the point. No point's choice limits any other's. The total is
-# therefore largest when every point goes to its highest bidder.
+# To make the error rate small we must make $\sum_j q_j \int_{D_j} P_j$ large. Each point $r$ goes
+# to exactly one set, and if it goes to $D_j$ it adds the joint density $q_j P_j(r)$ to the total.
+# The choice at one point does not limit the choice at any other. The total is therefore largest
+# when every point goes to the class with the largest joint density.
 #
-# A star marks whatever belongs to this best classifier, and
-# $\{ q_1 P_1 > q_2 P_2 \}$ is short for the set of points $r$ at which that
-# inequality holds.
+# A star marks whatever belongs to this best classifier, and $\{ q_1 P_1 > q_2 P_2 \}$ is short for
+# the set of points $r$ at which that inequality holds.
 #
-# > **Definition 4 (Bayes classifier).** For two classes, the Bayes classifier
-# > at the prevalence $q$ is the partition
+# > **Definition 4 (Bayes classifier).** For two classes, the Bayes classifier at the prevalence $q$
+# > is the partition
 # >
 # > $$
 # > \begin{aligned}
@@ -324,16 +309,15 @@ print(f"error rate of the rule:   {by_counting:.3f}")
 # > \end{aligned} \tag{12b}
 # > $$
 # >
-# > where $B_1^\star$ and $B_2^\star$ share out, in any way, the *boundary set*
-# > of tied points
+# > where $B_1^\star$ and $B_2^\star$ share out, in any way, the *boundary set* of tied points
 # >
 # > $$
 # > B^\star(q) = \{ q_1 P_1 = q_2 P_2 \}. \tag{12c}
 # > $$
 #
-# This is the rule that we drew, and `companion.grid.bayes_labels` computes it.
-# To test the auction argument without using it, we cut the line into 12 cells,
-# list all $2^{12}$ ways to label them, and search for the best.
+# This is the rule that we drew, and `companion.grid.bayes_labels` computes it. To test the argument
+# without using it, we cut the line into 12 cells, list all $2^{12}$ ways to label them, and search
+# for the best.
 
 # %%
 assert np.array_equal(bayes_labels(np.log(P), grid)[0], labels)
@@ -354,49 +338,46 @@ for q in [0.1, 0.5, 0.9]:
     bayes = bayes_labels(np.log(mass), [q])[0, :, 0]
     error = error_rate(bayes, q)
     assert np.isclose(error, error_rate(every_partition, q).min())
-    print(f"alpha = {q}: best labels {bayes + 1}, error {error:.3f}")
+    print(f"alpha = {q}: best labels {bayes + 1}, error rate {error:.3f}")
 
 # %% [markdown]
-# > **Remark 3 (Strong and weak optimality).** Definition 4 makes the best
-# > choice *at every point*. Call that a strong Bayes classifier. Having the
-# > lowest error *rate* is weaker, since labels can be changed on a set of
-# > probability zero at no cost. The theory assumes the strong form, which
-# > training does not guarantee. Classifiers that differ only in how they break
-# > ties count as the same.
+# > **Remark 3 (Strong and weak optimality).** Definition 4 makes the best choice *at every point*.
+# > Call that a strong Bayes classifier. Having the lowest error *rate* is weaker, since labels can
+# > be changed on a set of probability zero at no cost. The theory assumes the strong form, which
+# > training does not guarantee. Classifiers that differ only in how they break ties count as the
+# > same.
 #
-# The difference matters because we are going to ask questions about single
-# points, and a single point has probability zero. Below we flip the Bayes
-# labels for $\alpha = 1/2$ on a shrinking interval round $r = 0$. The error
-# rate soon stops noticing. The person whose measurement is 0 gets the worse
-# label however short the interval is.
+# The difference matters because we are going to ask questions about single points, and a single
+# point has probability zero. Below we flip the Bayes labels for $\alpha = 1/2$ on a shrinking
+# interval round $r = 0$. The extra error rate is the integral, over that interval, of the larger
+# joint density less the smaller. It soon becomes negligible, and yet the person whose measurement
+# is 0 gets the worse label however short the interval is.
 
 # %%
 for width in [1, 0.1, 0.001]:
     inside, step = np.linspace(-width / 2, width / 2, 1001, retstep=True)
-    bids = densities(inside) / 2
-    bayes = bayes_labels(np.log(bids), [0.5])[0, :, 0]
-    cost = (bayes.choose(bids.T) - (1 - bayes).choose(bids.T)).sum() * step
-    assert 0 < cost < width / 2
-    print(f"flipped on a width of {width}: error rate up by {cost:.4f}")
+    joint = densities(inside) / 2
+    extra = (joint.max(axis=1) - joint.min(axis=1)).sum() * step
+    assert 0 < extra < width / 2
+    print(f"Flipping a width of {width} adds {extra:.4f} to the error rate.")
 
 at_zero = densities([0])[0] / densities([0]).sum()
-print(f"chance of error at r = 0, Bayes label:   {at_zero.min():.3f}")
-print(f"chance of error at r = 0, flipped label: {at_zero.max():.3f}")
+print(f"Chance of error at r = 0, Bayes label:   {at_zero.min():.3f}")
+print(f"Chance of error at r = 0, flipped label: {at_zero.max():.3f}")
 
 # %% [markdown]
 # ## The same family, as a laboratory sees it
 #
-# A laboratory calls class 2 "positive", and describes a test by two numbers
-# that do not involve the prevalence:
+# A laboratory calls class 2 "positive", and describes a test by two numbers that do not involve the
+# prevalence:
 #
-# - the *sensitivity* $t = \int_{D_2} P_2$, the share of the ill that it
-#   catches;
-# - the *false positive rate* $f = \int_{D_2} P_1$, the share of the healthy
-#   that it alarms. This is 1 minus the *specificity*.
+# - the *sensitivity* $t = \int_{D_2} P_2$, the share of the ill who test positive;
+# - the *false positive rate* $f = \int_{D_2} P_1$, the share of the healthy who test positive. This
+#   is 1 minus the *specificity*.
 #
-# In these terms the error rate is $\alpha f + (1 - \alpha)(1 - t)$. Let the
-# Bayes classifier for some $\alpha$ strictly between 0 and 1 have the rates
-# $f^\star$ and $t^\star$. Any other test errs at least as often, so
+# In these terms the error rate is $\alpha f + (1 - \alpha)(1 - t)$. Let the Bayes classifier for
+# some $\alpha$ strictly between 0 and 1 have the rates $f^\star$ and $t^\star$. Any other test errs
+# at least as often, so
 #
 # $$
 # \begin{aligned}
@@ -411,12 +392,11 @@ print(f"chance of error at r = 0, flipped label: {at_zero.max():.3f}")
 # (1 - \alpha)(t - t^\star) \le \alpha \, (f - f^\star).
 # $$
 #
-# If the other test raises no more false alarms, the right side is at most 0,
-# and so $t \le t^\star$. *No test catches more of the ill without alarming
-# more of the healthy.* This is the **Neyman-Pearson lemma**, and the sets
-# $D_2^\star$ are its most powerful tests. As the dial turns, the points
-# $(f^\star, t^\star)$ trace the best possible **ROC curve** (receiver
-# operating characteristic). We check it against all our partitions.
+# If the other test has no more false positives, the right side is at most 0, and so
+# $t \le t^\star$. *No test is more sensitive than a Bayes classifier without having more false
+# positives.* This is the **Neyman-Pearson lemma**, and the sets $D_2^\star$ are its most powerful
+# tests. As $\alpha$ varies, the points $(f^\star, t^\star)$ trace the best possible **ROC curve**
+# (receiver operating characteristic). We check the lemma against all our partitions.
 
 # %%
 false_positives, sensitivity = (every_partition @ mass).T
@@ -438,38 +418,35 @@ show(
     "A cloud of grey points in the unit square. The Bayes classifiers form "
     "its upper left rim.",
 )
-print(f"{len(roc)} Bayes classifiers among {len(every_partition)} partitions")
+print(f"{len(roc)} of the {len(every_partition)} partitions are on the curve.")
 
 # %% [markdown]
-# > **Figure (The ROC curve).** Every way to label the 12 cells, placed by its
-# > two rates. The Bayes classifiers lie on the upper left rim. Raising
-# > $\alpha$ moves along the rim towards the origin.
+# > **Figure (The ROC curve).** Every way to label the 12 cells, placed by its two rates. The Bayes
+# > classifiers lie on the upper left boundary. Raising $\alpha$ moves along that boundary towards
+# > the origin.
 #
 # ## Reading upwards: monotone classifiers
 #
-# As $\alpha$ rises, the label of a point goes from 2 to 1 and never returns.
-# As a number, it only falls.
+# As $\alpha$ rises, the label of a point goes from 2 to 1 and never returns. Regarded as a number,
+# the label never rises.
 #
-# With more than two classes we ask the same of two classes at a time. Give
-# class $j$ the share $\alpha$, class $k$ the share $1 - \alpha$, and the
-# others nothing. As $\alpha$ runs from 0 to 1, these prevalences form the
-# **edge** $(j, k)$ of the simplex.
+# With more than two classes we ask the same of two classes at a time. Give class $j$ the prevalence
+# $\alpha$, class $k$ the prevalence $1 - \alpha$, and the others zero. As $\alpha$ runs from 0 to
+# 1, these prevalences form the **edge** $(j, k)$ of the simplex.
 #
-# > **Definition 1 (Monotone classifier).** A classifier $\hat C(r, q)$ is
-# > monotone if every pair $j < k$ has a non-empty set $\Gamma_{jk}$ of points
-# > whose label never rises as $\alpha$ rises along the edge $(j, k)$, and
-# > these sets together cover $\Gamma$. The argument $q$ is then called an
-# > *affine prevalence*.
+# > **Definition 1 (Monotone classifier).** A classifier $\hat C(r, q)$ is monotone if every pair
+# > $j < k$ has a non-empty set $\Gamma_{jk}$ of points whose label never rises as $\alpha$ rises
+# > along the edge $(j, k)$, and these sets together cover $\Gamma$. The argument $q$ is then called
+# > an *affine prevalence*.
 #
-# With two classes there is one pair, so $\Gamma_{12} = \Gamma$ and the
-# condition holds everywhere. With more, the sets $\Gamma_{jk}$ grant a
-# deliberate freedom: where neither $j$ nor $k$ ever occurs, nothing is
-# demanded of their edge. We return to that with
-# [Definition 7](multiclass.ipynb#definition-7), which also says that the label
-# on an edge is $j$ or $k$.
+# With two classes there is one pair, so $\Gamma_{12} = \Gamma$ and the condition holds everywhere.
+# With more, the sets $\Gamma_{jk}$ leave some freedom on purpose: where neither $j$ nor $k$ ever
+# occurs, nothing is demanded of their edge. We return to that with
+# [Definition 7](multiclass.ipynb#definition-7), which also says that the label on an edge is $j$ or
+# $k$.
 #
-# We say that a label *wavers* if it is not monotone. Here is the definition as
-# code, beside `companion.RatioBounds.monotone`, on four runs of labels.
+# Here is the definition as code, beside `companion.RatioBounds.monotone`, on four sequences of
+# labels.
 
 
 # %%
@@ -482,18 +459,19 @@ runs = np.array([[2, 2, 1, 1], [2, 2, 2, 2], [2, 1, 2, 1], [1, 1, 2, 2]])
 packaged = RatioBounds.from_labels({(0, 1): runs - 1}, uniform_grid(4))
 assert packaged.monotone.tolist() == [True, True, False, False]
 assert np.array_equal(packaged.monotone, is_monotone(runs))
-for run, verdict in zip(runs, packaged.monotone, strict=True):
-    print(run, "is monotone" if verdict else "wavers")
+for run, monotone in zip(runs, packaged.monotone, strict=True):
+    print(run, "is monotone" if monotone else "is not monotone")
+
 
 # %% [markdown]
-# The last run switches only once, but the wrong way: it turns to class 2 as
-# class 2 becomes rarer.
+# The last sequence switches only once, but the wrong way: it turns to class 2 as class 2 becomes
+# rarer.
 #
-# The upward reading has an equivalent in the sideways one. Take two
-# prevalences $q$ and $q'$, with class 1 commoner in the second.
+# Monotonicity is a statement about single points, but it can be restated in terms of the sets. Take
+# two prevalences $q$ and $q'$, with class 1 commoner in the second.
 #
-# > **Lemma 1 (Monotone means nested).** A two-class classifier is monotone if
-# > and only if, whenever $q_1 < q_1'$,
+# > **Lemma 1 (Monotone means nested).** A two-class classifier is monotone if and only if, whenever
+# > $q_1 < q_1'$,
 # >
 # > $$
 # > D_1(q) \subseteq D_1(q'), \tag{13a}
@@ -506,19 +484,18 @@ for run, verdict in zip(runs, packaged.monotone, strict=True):
 # *Proof.* We show that the two conditions fail together.
 #
 # 1. With two labels, the only way to rise is to go from 1 to 2.
-# 2. So monotonicity fails exactly when some $r$ has the label 1 at some $q$,
-#    and the label 2 at a later $q'$.
-# 3. In terms of sets, that says that $r$ is in $D_1(q)$ and not in $D_1(q')$,
-#    which is exactly a failure of Eq. 13a.
-# 4. Each $D_2$ is the complement of $D_1$, and taking complements reverses an
-#    inclusion. So Eq. 13b says the same as Eq. 13a. $\square$
+# 2. So monotonicity fails exactly when some $r$ has the label 1 at some $q$, and the label 2 at a
+#    later $q'$.
+# 3. In terms of sets, that says that $r$ is in $D_1(q)$ and not in $D_1(q')$, which is exactly a
+#    failure of Eq. 13a.
+# 4. Each $D_2$ is the complement of $D_1$, and taking complements reverses an inclusion. So Eq. 13b
+#    says the same as Eq. 13a. $\square$
 #
-# On three points and four prevalences there are only $2^{12}$ classifiers, so
-# we can try them all. By the lemma, `companion.RatioBounds.monotone` is a test
-# of nesting as well.
+# On three points and four prevalences there are only $2^{12}$ classifiers, so we can try them all.
+# By the lemma, `companion.RatioBounds.monotone` is a test of nesting as well.
 
 
-# %%
+# %% tags=["hide-input"]
 def is_nested(table):
     D1 = [set(np.flatnonzero(column == 0)) for column in table.T]
     return all(a <= b for a, b in itertools.combinations(D1, 2))
@@ -530,34 +507,31 @@ packaged = RatioBounds.from_labels(
 )
 monotone = packaged.monotone.reshape(-1, 3).all(axis=1)
 assert np.array_equal(monotone, [is_nested(table) for table in tables])
-print(f"{monotone.sum()} of {len(tables)} are monotone; the same are nested")
+print(f"Of {len(tables)} classifiers, {monotone.sum()} are monotone.")
+print("Exactly those have nested sets.")
 
 # %% [markdown]
-# > **Corollary 1 (Bayes classifiers are monotone).** A strong Bayes classifier
-# > is monotone.
+# > **Corollary 1 (Bayes classifiers are monotone).** A strong Bayes classifier is monotone.
 #
-# *Proof.* Fix a point that one of the two classes can produce, so that
-# $P_1 + P_2 > 0$. Class 1's *lead* there is its bid less its rival's:
+# *Proof.* Fix a point that one of the two classes can produce, so that $P_1 + P_2 > 0$. Let
+# $\Delta$ be the joint density of class 1 there, less that of class 2:
 #
 # $$
 # \begin{aligned}
-# & \alpha P_1 - (1 - \alpha) P_2 \\
-# & \quad = \alpha \, (P_1 + P_2) - P_2 .
+# \Delta &= \alpha P_1 - (1 - \alpha) P_2 \\
+# &= \alpha \, (P_1 + P_2) - P_2 .
 # \end{aligned}
 # $$
 #
-# This is a straight line in $\alpha$, with a positive slope. So the lead is
-# first negative, then zero at a single $\alpha$, and then positive. The label
-# is first 2, then either, and then 1. It never rises, however the tie is
-# broken. With more classes the same argument holds on each edge $(j, k)$, with
-# ties going to $j$ or $k$, and $\Gamma_{jk}$ is the set where $P_j + P_k > 0$.
+# This is a straight line in $\alpha$, with a positive slope. So $\Delta$ is first negative, then
+# zero at a single $\alpha$, and then positive. The label is first 2, then either, and then 1. It
+# never rises, however the tie is broken. With more classes the same argument holds on each edge
+# $(j, k)$, with ties going to $j$ or $k$, and $\Gamma_{jk}$ is the set where $P_j + P_k > 0$.
 # $\square$
 #
-# That answers the opening question. Notice what the proof did not use:
-# smoothness, bell shapes, or even that $r$ is a number. So we test
-# `companion.grid.bayes_labels` on ragged random densities that are zero in
-# places. At each point its label must be the highest bidder's, and must not
-# waver.
+# That answers the opening question. The proof did not assume that the densities are smooth or
+# normal, or even that $r$ is a number. So we test `companion.grid.bayes_labels` on irregular random
+# densities that are zero in places.
 
 # %%
 ragged = rng.lognormal(size=(500, 2)) * (rng.random((500, 2)) < 0.8)
@@ -565,19 +539,18 @@ ragged = ragged[ragged.any(axis=1)]
 with np.errstate(divide="ignore"):
     table = bayes_labels(np.log(ragged), grid)[0]
 
-bids = ragged[:, None, :] * np.column_stack([grid, 1 - grid])
-assert np.array_equal(table, bids.argmax(axis=-1))
+joint = ragged[:, None, :] * np.column_stack([grid, 1 - grid])
+assert np.array_equal(table, joint.argmax(axis=-1))
 assert is_monotone(table).all() and is_nested(table)
-switches = (table[:, 0] != table[:, -1]).sum()
-print(f"monotone at all {len(table)} points, of which {switches} switch")
+print(f"The label is monotone at all {len(table)} points.")
 
 # %% [markdown]
 # ## What breaks without Bayes
 #
-# A trained classifier only approximates the Bayes classifier, and if we train
-# afresh for each $\alpha$, each one errs in its own way. Here every $\alpha$
-# gets its own 30 points of each class, and fits two normal densities to them.
-# Each horizontal slice is a perfectly sensible classifier.
+# A trained classifier only approximates the Bayes classifier, and if we train afresh for each
+# $\alpha$, each one errs in its own way. Here we draw 30 new points of each class for every
+# $\alpha$, and fit two normal densities to them. Each horizontal slice of the picture is a sensible
+# classifier by itself.
 
 
 # %%
@@ -601,97 +574,94 @@ show(
     "The region of class 2 again, now with frayed sides that cross the "
     "smooth Bayes boundary.",
 )
-print(f"labels that agree with Bayes: {(trained == labels).mean():.0%}")
-print(f"points whose label wavers:    {1 - is_monotone(trained).mean():.0%}")
+print(f"Labels that agree with Bayes: {(trained == labels).mean():.0%}")
+print(f"Non-monotone points:          {1 - is_monotone(trained).mean():.0%}")
+
 
 # %% [markdown]
-# > **Figure (A family that wavers).** The labels from a fresh fit at each
-# > prevalence, with the Bayes boundary in black.
+# > **Figure (A non-monotone family).** The labels from a fresh fit at each prevalence, with the
+# > Bayes boundary in black.
 #
-# Most labels are right, yet the landscape has overhangs, and a point beneath
-# one changes class several times. By Corollary 1, no pair of densities has
-# these as its Bayes classifiers. We could tell that from the labels alone,
-# without knowing the truth, which makes monotonicity the first of this book's
-# tests.
+# Most labels are right, yet the border is ragged, and a point near it changes its label several
+# times. By Corollary 1, no pair of densities has these as its Bayes classifiers. We could tell that
+# from the labels alone, without knowing the truth, which makes monotonicity the first of this
+# book's tests.
 #
-# > **Take-away.** A single rule cannot stand for probabilities, and a single
-# > posterior suits only one population. A classifier with a prevalence dial is
-# > a family of partitions. For the Bayes classifier those partitions are
-# > nested, so each point changes class at most once as the dial turns. The
-# > [next chapter](switching.ipynb) shows that the place where it changes is a
-# > probability in disguise.
+# > **Take-away.** A single rule cannot stand for probabilities, and a single posterior suits only
+# > one population. A classifier that takes the prevalence as an input is a family of partitions.
+# > For the Bayes classifier those partitions are nested, so each point changes its label at most
+# > once as the prevalence rises. The [next chapter](switching.ipynb) shows that the prevalence at
+# > which it changes gives the density ratio.
 #
 # ## Exercises
 #
-# > **Exercise 1.** The frayed picture came from a fresh sample at each
-# > $\alpha$. Fit the two normal densities once, to one small sample, and use
-# > them at every $\alpha$. Is the result monotone? Is it the Bayes classifier?
+# > **Exercise 1.** The non-monotone family came from a fresh sample at each $\alpha$. Fit the two
+# > normal densities once, to one small sample, and use them at every $\alpha$. Is the result
+# > monotone? Is it the Bayes classifier?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** It is monotone. It is the exact Bayes classifier of the
-# *fitted* densities, and Corollary 1 holds for any densities, however poor the
-# fit. It is not the Bayes classifier of the true ones, since 30 points do not
-# give the means and spreads exactly. Monotonicity is necessary for being
-# right, and far from sufficient.
+# **Solution.** It is monotone. It is the exact Bayes classifier of the *fitted* densities, and
+# Corollary 1 holds for any densities, however poor the fit. It is not the Bayes classifier of the
+# true ones, since 30 points do not give the means and spreads exactly. Monotonicity is necessary
+# for being right, and far from sufficient.
 
 # %% tags=["solution"]
 once = bayes_labels(fitted_log_densities(), grid)[0]
 assert is_nested(once) and not np.array_equal(once, labels)
-print(f"nested, though {(once != labels).mean():.1%} of its labels are wrong")
+print(f"It is monotone, and {(once != labels).mean():.1%} of labels differ.")
 
 # %% [markdown]
-# > **Exercise 2.** Suppose that missing an ill person costs five times as much
-# > as a false alarm, in a population with $\chi = (0.9, 0.1)$. Show that the
-# > cheapest partition is already in our family. At which $\alpha$?
+# > **Exercise 2.** Suppose that missing an ill person costs five times as much as a false alarm, in
+# > a population with $\chi = (0.9, 0.1)$. Show that the cheapest partition is already in our
+# > family. At which $\alpha$?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Let a false alarm cost 1. With the false positive rate $f$ and
-# the sensitivity $t$, the mean cost for each person is
+# **Solution.** Let a false alarm cost 1. With the false positive rate $f$ and the sensitivity $t$,
+# the mean cost for each person is
 #
 # $$
 # 0.9 f + 5 \times 0.1 \, (1 - t).
 # $$
 #
-# Dividing by a constant does not change which partition is cheapest. Divide by
-# $0.9 + 0.5 = 1.4$, so that the two weights add up to 1:
+# Dividing by a constant does not change which partition is cheapest. Divide by $0.9 + 0.5 = 1.4$,
+# so that the two weights add up to 1:
 #
 # $$
 # \tfrac{9}{14} f + \tfrac{5}{14} (1 - t).
 # $$
 #
-# This is the error rate at $\alpha = 9/14$, and the Bayes classifier for that
-# $\alpha$ minimizes it. Costs and prevalence turn the same dial.
+# This is the error rate at $\alpha = 9/14$, and the Bayes classifier for that $\alpha$ minimises
+# it. A change of costs thus has the same effect as a change of prevalence.
 
 # %% tags=["solution"]
 cost = 0.9 * false_positives + 5 * 0.1 * (1 - sensitivity)
 bayes = bayes_labels(np.log(mass), [9 / 14])[0, :, 0]
 assert np.isclose(cost.min(), 1.4 * error_rate(bayes, 9 / 14))
-print(f"the cheapest labels are {bayes + 1}, at a cost of {cost.min():.3f}")
+print(f"The cheapest labels are {bayes + 1}, at a cost of {cost.min():.3f}.")
 
 # %% [markdown]
-# > **Exercise 3.** Is the lowest achievable error rate also monotone in
-# > $\alpha$? Decide what shape it must have before you compute it.
+# > **Exercise 3.** Is the lowest achievable error rate also monotone in $\alpha$? Decide what shape
+# > it must have before you compute it.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** No. For one fixed partition the error rate
-# $\alpha f + (1 - \alpha)(1 - t)$ is a straight line in $\alpha$. The lowest
-# error rate is the minimum of all these lines, and a minimum of lines is
-# concave: it bends only downwards. It is 0 at both ends, where only one class
-# occurs and we can name it without looking. So it rises to a peak and falls
-# again.
+# **Solution.** No. For one fixed partition the error rate $\alpha f + (1 - \alpha)(1 - t)$ is a
+# straight line in $\alpha$. The lowest error rate is the minimum of all these lines, and a minimum
+# of lines is concave: it bends only downwards. It is 0 at both ends, where only one class occurs
+# and we can name it without looking. So it rises to a peak and falls again.
 
 # %% tags=["solution"]
-shares = np.linspace(0, 1, 101)
-lowest = np.array([error_rate(every_partition, q).min() for q in shares])
-assert lowest[0] == lowest[-1] == 0 and (np.diff(lowest, 2) < 1e-12).all()
-hardest = shares[lowest.argmax()]
-print(f"the error peaks at {lowest.max():.3f}, where alpha = {hardest:.2f}")
+alphas = np.linspace(0, 1, 101)
+lowest = np.array([error_rate(every_partition, q).min() for q in alphas])
+assert lowest[0] == lowest[-1] == 0
+assert (np.diff(lowest, 2) < 1e-12).all()
+hardest = alphas[lowest.argmax()]
+print(f"The error rate peaks at {lowest.max():.3f}, at alpha = {hardest:.2f}.")
 
 # %% [markdown]
 # ## Further reading
 #
-# This chapter follows Sections 2.1 and 3.1 of the paper. The most powerful
-# tests are due to [Neyman and Pearson](../book/bibliography.md#neyman-1933),
-# and [Fawcett](../book/bibliography.md#fawcett-2006) introduces ROC curves.
-# [Elkan](../book/bibliography.md#elkan-2001) works out how costs, class
-# weights and prevalence stand in for one another, as in Exercise 2.
+# This chapter follows Sections 2.1 and 3.1 of the paper. The most powerful tests are due to
+# [Neyman and Pearson](../book/bibliography.md#neyman-1933), and
+# [Fawcett](../book/bibliography.md#fawcett-2006) introduces ROC curves.
+# [Elkan](../book/bibliography.md#elkan-2001) works out how costs, class weights and prevalence
+# stand in for one another, as in Exercise 2.

@@ -9,19 +9,17 @@
 # %% [markdown]
 # # Class switching: ratios from labels
 #
-# You are handed a sealed box. You give it a measurement and a prevalence, and
-# it answers "class 1" or "class 2". It reports no score and no confidence. All
-# you know is that it is a Bayes classifier. **Can you make it tell you how
-# sure it is?** You can, in the way that you weigh something on a balance. A
-# balance, too, only ever says "left" or "right". You learn the weight by
-# changing the counterweight until the answer flips.
+# You are handed a classifier as a black box. You give it a measurement and a prevalence, and it
+# answers "class 1" or "class 2". It reports no score and no confidence. All you know is that it is
+# a Bayes classifier. **Can you make it tell you how sure it is?** The first chapter showed by
+# example that you can. This one proves it, and then asks what remains true on a finite grid, and
+# for a classifier that is only nearly Bayes.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - convert between a density ratio, a switch point and a posterior;
 # > - prove that a Bayes label switches at the odds of the density ratio;
-# > - turn labels on a grid into an interval for the ratio, and avoid two traps
-# >   in doing so;
+# > - turn labels on a grid into an interval for the ratio, and avoid two traps in doing so;
 # > - say what an imperfect family of classifiers still guarantees.
 
 # %% tags=["parameters"]
@@ -59,12 +57,11 @@ use_style()
 rng = np.random.default_rng(seed)
 
 # %% [markdown]
-# ## The balance
+# ## Where the joint densities cross
 #
-# Inside our box are two bell curves $P_1$ and $P_2$, as in the [last
-# chapter](partitions.ipynb). Told that class 1 has the share $\alpha$ (`q` in
-# the code), it weighs class 1's bid $\alpha P_1(r)$ against class 2's bid
-# $(1 - \alpha) P_2(r)$.
+# Our black box is the Bayes classifier of two normal densities $P_1$ and $P_2$, as in the
+# [last chapter](partitions.ipynb). Given the prevalence $\alpha$ of class 1 (`q` in the code), it
+# compares the joint densities $\alpha P_1(r)$ and $(1 - \alpha) P_2(r)$.
 
 
 # %%
@@ -73,7 +70,7 @@ def densities(r):
     return np.stack(curves, axis=-1)
 
 
-def box(r, q):
+def black_box(r, q):
     """The label alone: 0 for class 1, and 1 for class 2."""
     P = densities(r)
     return np.where(q * P[..., 0] >= (1 - q) * P[..., 1], 0, 1)
@@ -91,10 +88,11 @@ for ax, point in zip(axes, [0.3, 1.2], strict=True):
         ax.axvspan(*span, color=COLORS[j], alpha=0.15, linewidth=0)
         ax.text(np.mean(span), 0.64, j + 1, ha="center", weight="bold")
     ax.set(title=f"$r = {point}$", xlim=(0, 1), ylim=(0, 0.7))
-    ax.set_xlabel(r"class 1's share $\alpha$")
+    ax.set_xlabel(r"prevalence $\alpha$")
     ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
-    print(f"r = {point}: P_2/P_1 = {P2 / P1:.2f}; flips at alpha = {tip:.2f}")
-axes[0].set_ylabel("bid")
+    print(f"At r = {point}, P_2/P_1 = {P2 / P1:.2f}", end=" ")
+    print(f"and the label switches at alpha = {tip:.2f}.")
+axes[0].set_ylabel("joint density")
 names = [r"$\alpha P_1(r)$", r"$(1-\alpha) P_2(r)$"]
 fig.legend(ax.lines[:2], names, loc="outside lower center", ncols=2)
 show(
@@ -105,33 +103,29 @@ show(
 )
 
 # %% [markdown]
-# > **Figure (The balance).** The two bids at two measurements, as the dial
-# > turns. The shading and its number give the label, which flips where the
-# > lines cross.
+# > **Figure (Two joint densities).** The joint densities at two measurements, as the prevalence
+# > varies. The shading and its number give the label, which switches where the lines cross.
 #
-# The more a measurement favours class 2, the more prevalence class 1 needs to
-# tip the balance. The balance is level when $q_1 P_1 = q_2 P_2$, where
-# $q_1 = \alpha$ and $q_2 = 1 - \alpha$. The points at which that holds are the
-# boundary set of Eq. 12c. Divide both sides by $q_2 P_1$, leaving aside for a
-# moment the case that it is zero:
+# The more a measurement favours class 2, the commoner class 1 must be before the label switches.
+# The lines cross when $q_1 P_1 = q_2 P_2$, where $q_1 = \alpha$ and $q_2 = 1 - \alpha$. The points
+# at which that holds are the boundary set of Eq. 12c. Divide both sides by $q_2 P_1$, leaving aside
+# for a moment the case that it is zero:
 #
 # $$
 # B^\star(q) = \Big\{ r : \frac{q_1}{q_2} = \frac{P_2(r)}{P_1(r)} \Big\}. \tag{14}
 # $$
 #
-# The left side of this condition is a setting that we chose. The right side is
-# a fact about the data that the box was hiding. The rest of the chapter names
-# the two sides and takes care of the details.
+# The left side of this condition is a setting that we chose. The right side is a property of the
+# densities, which the black box does not report. The rest of the chapter names the two sides and
+# takes care of the details.
 #
-# ## Two names for one number
+# ## The density ratio and the switch point
 #
-# The **support** $\Gamma_j$ of class $j$ is the set of measurements that it
-# can produce, those with $P_j > 0$. The support of a pair,
-# $\Gamma_{jk} = \Gamma_j \cup \Gamma_k$, is where at least one of the two can
-# occur.
+# The **support** $\Gamma_j$ of class $j$ is the set of measurements that it can produce, those with
+# $P_j > 0$. The support of a pair, $\Gamma_{jk} = \Gamma_j \cup \Gamma_k$, is where at least one of
+# the two can occur.
 #
-# > **Definition 5 (Density ratio).** For bounded densities, the density ratio
-# > on $\Gamma_{jk}$ is
+# > **Definition 5 (Density ratio).** For bounded densities, the density ratio on $\Gamma_{jk}$ is
 # >
 # > $$
 # > R_{jk}(r) = \frac{P_k(r)}{P_j(r)} \in [0, \infty], \tag{15}
@@ -139,26 +133,25 @@ show(
 # >
 # > where $R_{jk} = \infty$ means that $P_j(r) = 0$.
 #
-# This is the *likelihood ratio* of statistics. Mind the order: the *second*
-# index is on top. Read $R_{jk}$ as the factor that takes you from $P_j$ to
-# $P_k$. `companion.theory.ratio_matrix` puts it in row $j$ and column $k$.
-# Here is a point with four classes, of which the first two never produce it.
+# This is the *likelihood ratio* of statistics. Mind the order: the *second* index is on top. Read
+# $R_{jk}$ as the factor that takes you from $P_j$ to $P_k$. `companion.theory.ratio_matrix` puts it
+# in row $j$ and column $k$. Here is that matrix at a point where four classes have the densities 0,
+# 0, 0.1 and 0.4.
 
 # %%
 R = ratio_matrix([0.0, 0.0, 0.1, 0.4])
 assert R[2, 3] == 4 and R[3, 2] == 1 / 4
 assert R[0, 2] == np.inf and R[2, 0] == 0 and np.isnan(R[0, 1])
-print(R)
+print(f"Density ratios:\n{R}")
 
 # %% [markdown]
-# > **Remark 4 (Two forms to avoid).** Outside $\Gamma_{jk}$ the ratio is $0/0$
-# > and means nothing; that is the `nan` above. With two classes we simply drop
-# > such points from $\Gamma$. With more we cannot, since a third class may
-# > live there. The form $\infty/\infty$ is avoided by assuming, from now on,
-# > that densities are bounded.
+# > **Remark 4 (Two forms to avoid).** Outside $\Gamma_{jk}$ the ratio is $0/0$ and means nothing;
+# > that is the `nan` above. With two classes we simply drop such points from $\Gamma$. With more we
+# > cannot, since a third class may occur there. The form $\infty/\infty$ is avoided by assuming,
+# > from now on, that densities are bounded.
 #
-# Now we ask at which setting of the dial a given point is on the boundary.
-# Solve the condition of Eq. 14 for $\alpha$, writing $R$ for $R_{12}(r)$:
+# Now we ask at which prevalence a given point is on the boundary. Solve the condition of Eq. 14 for
+# $\alpha$, writing $R$ for $R_{12}(r)$:
 #
 # $$
 # \begin{aligned}
@@ -168,54 +161,51 @@ print(R)
 # \end{aligned}
 # $$
 #
-# > **Definition 6 (Prevalence function).** On $\Gamma_{jk}$, the prevalence
-# > function is
+# > **Definition 6 (Prevalence function).** On $\Gamma_{jk}$, the prevalence function is
 # >
 # > $$
 # > q^\star_{jk} = \frac{R_{jk}}{1 + R_{jk}} = \frac{P_k}{P_j + P_k}. \tag{16}
 # > $$
 #
-# We call it the **switch point**, and the paper writes it as a script q. It is
-# the share that class $j$ needs in order to draw level with class $k$, so a
-# *large* $q^\star_{jk}$ is evidence for $k$. The last form in Eq. 16 shows
-# what else it is: the posterior of class $k$, if the two classes are equally
-# common. Ratios of 0, 1 and $\infty$ become switch points of 0, $1/2$ and 1.
+# We call it the **switch point**, and the paper writes it as a script q. It is the prevalence that
+# class $j$ needs in order to tie with class $k$, so a *large* $q^\star_{jk}$ is evidence for $k$.
+# The last form in Eq. 16 shows that it is also the posterior of class $k$, if the two classes are
+# equally common. Ratios of 0, 1 and $\infty$ become switch points of 0, $1/2$ and 1.
 # `companion.theory.prevalence_function` makes the conversion.
 #
-# > **Remark 5 (A class against itself).** By convention $R_{jj} = 1$ and
-# > $q^\star_{jj} = 1/2$, even where $P_j = 0$. Sums over all classes then need
-# > no special case.
+# > **Remark 5 (A class against itself).** By convention $R_{jj} = 1$ and $q^\star_{jj} = 1/2$, even
+# > where $P_j = 0$. Sums over all classes then need no special case.
 
 # %%
 switch = prevalence_function(R)
-assert np.isclose(switch[2, 3] * 0.1, (1 - switch[2, 3]) * 0.4)  # level bids
+assert np.isclose(switch[2, 3] * 0.1, (1 - switch[2, 3]) * 0.4)  # a tie
 assert (np.diag(switch) == 0.5).all()
-print(switch.round(2))
+print(f"Switch points:\n{switch.round(2)}")
 
 # %% [markdown]
-# A ratio is less than two densities, but it is all that a decision needs. Take
-# a population with the prevalence $\chi$. The Bayes label is the class with
-# the larger posterior, so by Eq. 1 the chance that it is right is
+# A ratio holds less information than two densities, but it is all that a decision needs. Take a
+# population with the prevalence $\chi$. The Bayes label is the class with the larger posterior, so
+# by Eq. 1 the probability that it is right, which we call the **confidence**, is
 #
 # $$
 # Z = \frac{\max(\chi_1 P_1, \, \chi_2 P_2)}{\chi_1 P_1 + \chi_2 P_2}.
 # $$
 #
-# The chance that it is wrong, $u = 1 - Z$, is the *inherent uncertainty*,
-# which has [a chapter of its own](budget.ipynb). Divide the top and the bottom
-# by $P_1$, and the densities are gone:
+# The chance that it is wrong, $u = 1 - Z$, is the *inherent uncertainty*, which has
+# [a chapter of its own](budget.ipynb). Divide the top and the bottom by $P_1$, and the densities
+# are gone:
 #
 # $$
 # 1 - u = \frac{\max(\chi_1, \, \chi_2 R_{12})}{\chi_1 + \chi_2 R_{12}}. \tag{17}
 # $$
 #
-# (The paper picks out the larger term with indicators of the Bayes sets.) At
-# $R_{12} = \infty$, read the right side as its limit, 1.
-# `companion.theory.pairwise_posterior` does so.
+# (The paper picks out the larger term with indicators of the Bayes sets.) At $R_{12} = \infty$,
+# read the right side as its limit, 1. `companion.theory.pairwise_posterior` does so.
 
 # %%
 r = np.linspace(-1.5, 4, 551)
-P, chi = densities(r), np.array([0.8, 0.2])
+P = densities(r)
+chi = np.array([0.8, 0.2])
 R12 = ratio_matrix(P)[:, 0, 1]
 q_star = prevalence_function(R12)
 
@@ -226,75 +216,71 @@ assert pairwise_posterior(ratio_matrix([0, 1]), chi).tolist() == [0, 1]
 # %% [markdown]
 # ## Boundaries are contour lines
 #
-# By Eq. 14 the ratio is constant along each boundary. A set on which a
-# function is constant is called a *level set*, like a contour line on a map.
-# Turning the dial therefore draws a contour map of $R_{12}$, one line at a
-# time.
+# By Eq. 14 the ratio is constant along each boundary. A set on which a function is constant is
+# called a *level set*, like a contour line on a map. Varying the prevalence therefore draws a
+# contour map of $R_{12}$, one line at a time.
 #
-# > **Proposition 1 (Boundaries are level sets).** For a two-class Bayes
-# > classifier on $\Gamma_{12}$:
+# > **Proposition 1 (Boundaries are level sets).** For a two-class Bayes classifier on
+# > $\Gamma_{12}$:
 # >
-# > 1. *The boundaries are ordered.* If $q_1 < q_1'$, then $B^\star(q)$ lies
-# >    strictly on class 1's side at $q'$, and $B^\star(q')$ lies strictly on
-# >    class 2's side at $q$. In particular they never meet.
-# > 2. *They fill the space.* Each point lies on exactly one, the one with
-# >    $q_1 = q^\star_{12}(r)$.
-# > 3. *They mark even odds.* If $\chi_1 = q^\star_{12}(r)$ lies strictly
-# >    between 0 and 1, then in that population the point $r$ belongs to either
-# >    class with probability $1/2$.
+# > 1. *The boundaries are ordered.* If $q_1 < q_1'$, then $B^\star(q)$ lies strictly on class 1's
+# >    side at $q'$, and $B^\star(q')$ lies strictly on class 2's side at $q$. In particular they
+# >    never meet.
+# > 2. *They fill the space.* Each point lies on exactly one, the one with $q_1 = q^\star_{12}(r)$.
+# > 3. *They mark even odds.* If $\chi_1 = q^\star_{12}(r)$ lies strictly between 0 and 1, then in
+# >    that population the point $r$ belongs to either class with probability $1/2$.
 #
-# *Proof.* Fix $r$, and factorize class 1's lead, which is its bid less its
-# rival's. The first step uses $q_2 = 1 - q_1$, and the second uses Eq. 16:
+# *Proof.* Fix $r$, and factorise the difference $\Delta$ of the joint densities. The second line
+# uses $q_2 = 1 - q_1$, and the third uses Eq. 16:
 #
 # $$
 # \begin{aligned}
-# & q_1 P_1 - q_2 P_2 \\
-# & \quad = (P_1 + P_2) \, q_1 - P_2 \\
-# & \quad = (P_1 + P_2) \, (q_1 - q^\star_{12}) .
+# \Delta &= q_1 P_1 - q_2 P_2 \\
+# &= (P_1 + P_2) \, q_1 - P_2 \\
+# &= (P_1 + P_2) \, (q_1 - q^\star_{12}) .
 # \end{aligned}
 # $$
 #
-# On $\Gamma_{12}$ the first factor is positive. So *the lead has the sign of*
+# On $\Gamma_{12}$ the first factor is positive. So $\Delta$ has the sign of
 # $q_1 - q^\star_{12}(r)$, and the three parts follow.
 #
-# - The lead is zero when $q_1 = q^\star_{12}(r)$, and for no other $q_1$. That
-#   is part 2.
-# - A point of $B^\star(q)$ has the switch point $q_1$, so at the larger $q_1'$
-#   its lead is positive. A point of $B^\star(q')$ has the switch point $q_1'$,
-#   so at the smaller $q_1$ its lead is negative. That is part 1.
-# - Where the lead is zero, $\chi_1 P_1 = \chi_2 P_2$, so the two posteriors of
-#   Eq. 1 are equal. That is part 3. $\square$
+# - $\Delta$ is zero when $q_1 = q^\star_{12}(r)$, and for no other $q_1$. That is part 2.
+# - A point of $B^\star(q)$ has the switch point $q_1$, so at the larger $q_1'$ its $\Delta$ is
+#   positive. A point of $B^\star(q')$ has the switch point $q_1'$, so at the smaller $q_1$ its
+#   $\Delta$ is negative. That is part 1.
+# - Where $\Delta$ is zero, $\chi_1 P_1 = \chi_2 P_2$, so the two posteriors of Eq. 1 are equal.
+#   That is part 3. $\square$
 #
-# So the boundaries are the contours of `companion.theory.prevalence_function`.
-# Part 3 is a claim about people, and we check it by counting people. We draw a
-# population, keep those who land near its boundary, and see which class they
-# came from. Half of them should be in each, to within five standard errors.
+# So the boundaries are the contours of `companion.theory.prevalence_function`. Part 3 is a claim
+# about frequencies, so we check it by simulation. We draw a population, keep those who land near
+# its boundary, and see which class they came from. Half of them should be in each, to within five
+# standard errors.
 
 # %%
 assert np.allclose(q_star * P[:, 0], (1 - q_star) * P[:, 1])  # part 2
-assert (box(r, q_star + 1e-9) == 0).all()  # part 1
-assert (box(r, q_star - 1e-9) == 1).all()
+assert (black_box(r, q_star + 1e-9) == 0).all()  # part 1
+assert (black_box(r, q_star - 1e-9) == 1).all()
 
-for share in [0.2, 0.5, 0.8]:
-    second = rng.random(400_000) > share
+print("People near the boundary who are in class 2:")
+for chi_1 in [0.2, 0.5, 0.8]:
+    second = rng.random(400_000) > chi_1
     people = rng.normal(np.where(second, 1.5, 0), np.where(second, 0.6, 1))
     ratios = ratio_matrix(densities(people))[:, 0, 1]
-    near = abs(prevalence_function(ratios) - share) < 0.01
+    near = abs(prevalence_function(ratios) - chi_1) < 0.01
     in_2 = second[near].mean()
     assert abs(in_2 - 0.5) < 2.5 / np.sqrt(near.sum())  # part 3
-    print(f"chi_1 = {share}: {in_2:.1%} of {near.sum()} people are in class 2")
+    print(f"{in_2:.1%} of {near.sum()}, when chi_1 = {chi_1}")
+
 
 # %% [markdown]
-# ## Opening the box
+# ## Reading the ratio from labels
 #
-# We cannot see boundaries, only labels. But a point's label changes just when
-# the boundary passes over it. To say "the last share with the label 2"
-# precisely we use $\sup$, the least number that no member of a set exceeds.
-# Likewise $\inf$ stands for "the first".
+# We cannot see boundaries, only labels. But a point's label changes just when the boundary passes
+# over it. To say "the last prevalence with the label 2" precisely we use $\sup$, the least number
+# that no member of a set exceeds. Likewise $\inf$ stands for "the first".
 #
-# > **Proposition 2 (Class switching).** For a two-class Bayes classifier and
-# > any point of $\Gamma_{12}$, either $q^\star_{12}(r)$ is 0 or 1, or it
-# > equals both of
+# > **Proposition 2 (Class switching).** For a two-class Bayes classifier and any point of
+# > $\Gamma_{12}$, either $q^\star_{12}(r)$ is 0 or 1, or it equals both of
 # >
 # > $$
 # > \begin{aligned}
@@ -305,25 +291,25 @@ for share in [0.2, 0.5, 0.8]:
 #
 # *Proof.* Let $q^\star_{12}(r)$ lie strictly between 0 and 1.
 #
-# 1. For every $q_1$ below it, the lead is negative and the label is 2.
-# 2. For every $q_1$ above it, the lead is positive and the label is 1.
-# 3. So the first set in Eq. 18 runs from 0 up to the switch point, and the
-#    second from the switch point up to 1.
-# 4. The switch point itself belongs to one set or the other, which changes
-#    neither the $\sup$ nor the $\inf$. $\square$
+# 1. For every $q_1$ below it, $\Delta$ is negative and the label is 2.
+# 2. For every $q_1$ above it, $\Delta$ is positive and the label is 1.
+# 3. So the first set in Eq. 18 runs from 0 up to the switch point, and the second from the switch
+#    point up to 1.
+# 4. The switch point itself belongs to one set or the other, which changes neither the $\sup$ nor
+#    the $\inf$. $\square$
 #
-# The exception is only there because one of the sets may be empty: a point
-# that only class 1 can produce may never be labelled 2. The exception
-# disappears if we agree that class 2 wins at $q_1 = 0$ and class 1 wins at
-# $q_1 = 1$, each having the population to itself.
+# The exception is only there because one of the sets may be empty: a point that only class 1 can
+# produce may never be labelled 2. The exception disappears if we agree that class 2 wins at
+# $q_1 = 0$ and class 1 wins at $q_1 = 1$, each having the population to itself.
 # `companion.RatioBounds.from_labels` adopts that convention.
 #
-# Here is the whole method, by bisection. It calls `box` and nothing else.
+# Here is the whole method, by bisection. It calls `black_box` and nothing else.
 
 
 # %%
 def find_switch(classifier, r, questions=40):
-    low, high = np.zeros_like(r), np.ones_like(r)
+    low = np.zeros_like(r)
+    high = np.ones_like(r)
     for _ in range(questions):
         middle = (low + high) / 2
         says_2 = classifier(r, middle) == 1
@@ -332,7 +318,7 @@ def find_switch(classifier, r, questions=40):
     return (low + high) / 2
 
 
-found = find_switch(box, r)
+found = find_switch(black_box, r)
 assert np.allclose(found, q_star, rtol=0, atol=1e-11)
 odds = found / (1 - found)
 print(f"P_2/P_1 at r = {r[300]:.1f}, from labels:    {odds[300]:.6f}")
@@ -340,47 +326,49 @@ print(f"P_2/P_1 at r = {r[300]:.1f}, from densities: {R12[300]:.6f}")
 
 # %% [markdown]
 # > **Remark 6 (Probing).** The paper credits a version of Proposition 2 to
-# > [Langford and Zadrozny](../book/bibliography.md#langford-2005), who called
-# > it *probing*. Its own concern is the extension to many classes whose
-# > supports differ, which is our [next chapter](multiclass.ipynb).
+# > [Langford and Zadrozny](../book/bibliography.md#langford-2005), who called it *probing*. Its own
+# > concern is the extension to many classes whose supports differ, which is our
+# > [next chapter](multiclass.ipynb).
 #
-# The hypothesis that the box is a *Bayes* classifier cannot be dropped, and
-# the search gives no warning when it fails. Here is a timid box, which acts on
-# the square root of the odds that it is given. It switches just as cleanly, in
+# The hypothesis that the black box is a *Bayes* classifier cannot be dropped, and the search gives
+# no warning when it fails. Here is a damped classifier, which under-reacts to the prevalence: it
+# acts on the square root of the odds that it is given. Its label switches just as cleanly, but in
 # the wrong place.
 
 
 # %%
-def timid_box(r, q):
-    return box(r, expit(logit(q) / 2))
+def damped_box(r, q):
+    return black_box(r, expit(logit(q) / 2))
 
 
-wrong = find_switch(timid_box, r)[300]
-assert np.isclose(wrong / (1 - wrong), R12[300] ** 2)
-print(f"the timid box gives {wrong / (1 - wrong):.2f}, the truth squared")
+wrong = find_switch(damped_box, r)[300]
+wrong_ratio = wrong / (1 - wrong)
+assert np.isclose(wrong_ratio, R12[300] ** 2)
+print(f"The damped classifier gives {wrong_ratio:.2f}, the truth squared.")
 
 # %% [markdown]
 # ## A grid gives an interval
 #
-# When the box is a neural network, each new $\alpha$ costs a training run. So
-# we fix a **grid** of prevalences beforehand, and ask about all points at
-# each. We then know only that the switch lies between the last grid point that
-# says 2 and the first that says 1. Converted to odds, those two prevalences
-# give a lower bound $\ell_{jk}$ and an upper bound $h_{jk}$ on the ratio, and
+# When the classifier is a neural network, each new $\alpha$ costs a training run. So we fix a
+# **grid** of prevalences beforehand, and ask about all points at each. We then know only that the
+# switch lies between the last grid point that says 2 and the first that says 1. Converted to odds,
+# those two prevalences give a lower bound $\ell_{jk}$ and an upper bound $h_{jk}$ on the ratio, and
 # the same goes for any pair of classes:
 #
 # $$
 # \ell_{jk}(r) \le R_{jk}(r) \le h_{jk}(r). \tag{46}
 # $$
 #
-# The paper states this for the ratios that any classifier induces, Bayes or
-# not. If a label wavers, it lets the interval run from the first switch to the
-# last. `companion.RatioBounds.from_labels` does this bookkeeping.
+# The paper states this for the ratios that any classifier induces, Bayes or not. If a label
+# switches more than once, it lets the interval run from the first switch to the last.
+# `companion.RatioBounds.from_labels` does this bookkeeping.
 
 
 # %%
 def bracket(grid):
-    bounds = RatioBounds.from_labels({(0, 1): box(r[:, None], grid)}, grid)
+    bounds = RatioBounds.from_labels(
+        {(0, 1): black_box(r[:, None], grid)}, grid
+    )
     return bounds.lower[:, 0, 1], bounds.upper[:, 0, 1]
 
 
@@ -421,35 +409,33 @@ slider(
 print(f"At spacing 0.01, {(low == 0).mean():.0%} of the lower bounds are 0.")
 
 # %% [markdown]
-# > **Figure (What a grid can see).** The interval that labels give at each
-# > measurement, on the scale of the switch point and on that of the ratio.
+# > **Figure (What a grid can see).** The interval that labels give at each measurement, on the
+# > scale of the switch point and on that of the ratio.
 #
-# Move the slider. At the spacing 0.5 there is one classifier, and we learn one
-# bit about each point. As the grid is refined, the upper band closes evenly.
-# The lower band does not: in the tail it stays open all the way down, because
-# no prevalence on the grid is extreme enough to flip the label. Extreme ratios
-# set two traps.
+# At the spacing 0.5 there is one classifier, and we learn only on which side of 1 each ratio lies.
+# As the grid is refined, the upper band closes evenly. The lower band does not: in the tail it
+# stays open all the way down, because no prevalence on the grid is extreme enough to change the
+# label. Extreme ratios set two traps.
 #
 # ### Leave the end bins open
 #
-# On the paper's grid $0.01, \dots, 0.99$, a label that never switches tells us
-# that $R \le 1/99$, or that $R \ge 99$. We call these two intervals the **end
-# bins**. It is tempting to record the second case as $R = 99$, and be done
-# with infinities.
+# On the paper's grid $0.01, \dots, 0.99$, a label that never switches tells us that $R \le 1/99$,
+# or that $R \ge 99$. We call these two intervals the **end bins**. It is tempting to record the
+# second case as $R = 99$, and be done with infinities.
 #
-# But that records something false, and with three classes the falsehood shows.
-# True ratios obey $R_{12} R_{23} = R_{13}$, and a point is *consistent* if its
-# three intervals leave room for that equation. Suppose that the true ratios
-# are $R_{12} = R_{23} = 1000$ and $R_{13} = 10^6$. Clipping reports 99 for all
-# three, and $99 \times 99$ is not 99. Open ends report "at least 99" three
+# But that records something false, and with three classes the falsehood shows. True ratios obey
+# $R_{12} R_{23} = R_{13}$, and a point is *consistent* if its three intervals leave room for that
+# equation. Suppose that the true ratios are $R_{12} = R_{23} = 1000$ and $R_{13} = 10^6$. Clipping
+# reports 99 for all three, and $99 \times 99$ is not 99. Open ends report "at least 99" three
 # times, which is true.
 #
-# We try both conventions on the exact Bayes classifier of the paper's three
-# Gaussians, which deserves full marks.
+# We try both conventions on the exact Bayes classifier of the paper's three Gaussians, which ought
+# to be consistent everywhere.
 
 # %%
 points, _ = gaussians.sample([per_class] * 3, rng)
-log_P, grid = gaussians.log_densities(points), uniform_grid(grid_size)
+log_P = gaussians.log_densities(points)
+grid = uniform_grid(grid_size)
 
 open_ends = RatioBounds.from_labels(bayes_labels(log_P, grid), grid)
 limits = 1 / grid_size, grid_size  # the odds at the two ends of the grid
@@ -458,16 +444,15 @@ clipped = RatioBounds(
 )
 
 assert open_ends.consistent.all() and clipped.consistent.mean() < 0.5
-print(f"consistent with open ends:    {open_ends.consistent.mean():.1%}")
-print(f"consistent with clipped ends: {clipped.consistent.mean():.1%}")
+print(f"Consistent points, open ends:    {open_ends.consistent.mean():.1%}")
+print(f"Consistent points, clipped ends: {clipped.consistent.mean():.1%}")
 
 # %% [markdown]
 # ### Keep ratios as logarithms
 #
-# Floating-point numbers are dense near 0 and sparse near 1, so $q^\star$
-# rounds to exactly 1 once $R$ passes about $10^{16}$. Converting back then
-# gives $R = \infty$, which claims that a class is *impossible*. Ratios that
-# large are routine.
+# Floating-point numbers are dense near 0 and sparse near 1, so $q^\star$ rounds to exactly 1 once
+# $R$ passes about $10^{16}$. Converting back then gives $R = \infty$, which claims that a class is
+# *impossible*. Ratios that large are routine.
 
 # %%
 log_R = ratio_matrix(log_P, log=True)
@@ -476,36 +461,36 @@ assert rounded.any() and np.isfinite(log_R).all()
 
 from_logs = pairwise_posterior(log_R, np.ones(3) / 3, log=True)
 assert np.allclose(from_logs, softmax(log_P, axis=1))
-print(f"points at which some switch point rounds to 1: {rounded.mean():.0%}")
-print(f"largest ratio in the sample: about 10^{log_R.max() / np.log(10):.0f}")
+print(f"Points at which some switch point rounds to 1: {rounded.mean():.0%}")
+print(f"Largest ratio in the sample: about 10^{log_R.max() / np.log(10):.0f}")
+
 
 # %% [markdown]
-# Think in switch points, then, and compute in log ratios. The functions of
+# So it is best to reason with switch points and to compute with log ratios. The functions of
 # `companion.theory` take `log=True` for this reason.
 #
-# ## When the box is only nearly Bayes
+# ## When the classifier is only nearly Bayes
 #
-# Proposition 2 needs a perfect box, and the paper notes that for a label that
-# wavers it is not obvious what the switch point should be. Is a nearly perfect
-# box nearly right? It is, on average, if we read it by *counting*. At each
-# point, let
+# Proposition 2 needs an exact Bayes classifier, and the paper notes that for a non-monotone label
+# it is not obvious what the switch point should be. Does a nearly Bayes family give nearly the
+# right switch points? It does, on average, if we estimate them by *counting* labels. At each point,
+# let
 #
 # $$
 # \bar q(r) = \int_0^1 \mathbb I[\hat C(r, \alpha) = 2] \, d\alpha
 # $$
 #
-# be the share of the dial on which the label is 2. For a monotone label this
-# is the switch point, and it still makes sense for one that wavers.
+# be the fraction of the prevalences at which the label is 2. For a monotone label this is the
+# switch point, and it still makes sense for a non-monotone one.
 #
-# We also need to say how imperfect the box is. Its **regret** $\rho(\alpha)$,
-# also called the *excess risk*, is its error rate in a population with the
-# share $\alpha$, less that of the Bayes classifier. Finally, let
-# $M = (P_1 + P_2)/2$ be the even mixture, and write $q^\star$ for
-# $q^\star_{12}$.
+# We also need to say how far the family is from Bayes. Its **excess risk** $\rho(\alpha)$, also
+# called its *regret*, is its error rate in a population with the prevalence $\alpha$, less that of
+# the Bayes classifier. Finally, let $M = (P_1 + P_2)/2$ be the even mixture, and write $q^\star$
+# for $q^\star_{12}$.
 #
-# > **Beyond the paper (A guarantee for families that waver).** For any
-# > two-class family whose label is a measurable function of $(r, \alpha)$, the
-# > mean squared error of counting is at most the mean regret:
+# > **Beyond the paper (A guarantee for non-monotone families).** For any two-class family whose
+# > label is a measurable function of $(r, \alpha)$, the mean squared error of counting is at most
+# > the mean excess risk:
 # >
 # > $$
 # > \int (\bar q - q^\star)^2 M \, dr \le \int_0^1 \rho(\alpha) \, d\alpha .
@@ -515,117 +500,115 @@ print(f"largest ratio in the sample: about 10^{log_R.max() / np.log(10):.0f}")
 #
 # *Proof.* Fix $r$, and call a label *wrong* if it is not the Bayes label.
 #
-# 1. A wrong label gives up the higher bid for the lower, so it adds the size
-#    of the lead to the error rate. By the proof of Proposition 1, that is
-#    $2 M \, |\alpha - q^\star|$.
-# 2. Let the wrong labels fill a length $a$ of the dial above $q^\star$, where
-#    they say 2, and a length $b$ below it, where they say 1. Then
-#    $\bar q - q^\star = a - b$.
-# 3. Wrong labels cost least when they sit right next to $q^\star$. Those above
-#    then cost $2 M \int_0^a x \, dx = M a^2$, and those below cost $M b^2$.
-# 4. Since $ab \ge 0$, the cost is therefore at least
-#    $M (a - b)^2 = M (\bar q - q^\star)^2$.
-# 5. Integrate over $r$. The cost of all wrong labels, at all points and all
-#    prevalences, is the mean regret.
+# 1. A wrong label chooses the smaller joint density in place of the larger, so it adds $|\Delta|$
+#    to the error rate. By the proof of Proposition 1, that is $2 M \, |\alpha - q^\star|$.
+# 2. Let the prevalences with wrong labels have the total length $a$ above $q^\star$, where they say
+#    2, and the total length $b$ below it, where they say 1. Then $\bar q - q^\star = a - b$.
+# 3. Wrong labels cost least when they sit right next to $q^\star$. Those above then cost
+#    $2 M \int_0^a x \, dx = M a^2$, and those below cost $M b^2$.
+# 4. Since $ab \ge 0$, the cost is therefore at least $M (a - b)^2 = M (\bar q - q^\star)^2$.
+# 5. Integrate over $r$. The cost of all wrong labels, at all points and all prevalences, is the
+#    mean excess risk.
 #
-# In a monotone family the wrong labels lie on one side of $q^\star$, and right
-# next to it. Steps 3 and 4 then lose nothing. $\square$
+# In a monotone family the wrong labels lie on one side of $q^\star$, and right next to it. Steps 3
+# and 4 then lose nothing. $\square$
 #
-# [Langford and Zadrozny](../book/bibliography.md#langford-2005) prove a
-# guarantee of this kind for probing. To check ours, we cut the dial into 200
-# equal steps and give each step one classifier. A fixed classifier's error
-# rate is linear in $\alpha$, so its mean over a step is its value at the
-# middle. The Bayes error rate, integrated over the dial, is the sum over the
-# points of the triangles under the crossing lines in the figure of the
-# balance, each of area $P_1 q^\star / 2$.
+# [Langford and Zadrozny](../book/bibliography.md#langford-2005) prove a guarantee of this kind for
+# probing. To check ours, we cut the range of $\alpha$ into 200 equal steps and give each step one
+# classifier. A fixed classifier's error rate is linear in $\alpha$, so its mean over a step is its
+# value at the middle. The Bayes error at a point, integrated over $\alpha$, is the area
+# $P_1 q^\star / 2$ of the triangle under the crossing lines in this chapter's first figure.
 
-# %%
+# %% tags=["hide-input"]
 line = np.linspace(-3, 5, 401)
-mass = densities(line) / densities(line).sum(axis=0)
+mass = densities(line) / densities(line).sum(axis=0)  # (point, class)
 true_switch = prevalence_function(ratio_matrix(mass)[:, 0, 1])
-dial = (np.arange(200) + 0.5) / 200
+alphas = (np.arange(200) + 0.5) / 200
 
 
-def mean_regret(says_2):
-    errors = np.where(says_2, dial * mass[:, [0]], (1 - dial) * mass[:, [1]])
-    return errors.sum(axis=0).mean() - mass[:, 0] @ true_switch / 2
+def mean_excess_risk(says_2):
+    missed_1 = alphas * mass[:, [0]]
+    missed_2 = (1 - alphas) * mass[:, [1]]
+    error_rates = np.where(says_2, missed_1, missed_2).sum(axis=0)
+    mean_bayes_error = mass[:, 0] @ true_switch / 2
+    return error_rates.mean() - mean_bayes_error
 
 
 def squared_error(says_2):
-    return (says_2.mean(axis=1) - true_switch) ** 2 @ mass.mean(axis=1)
+    counted = says_2.mean(axis=1)
+    return (counted - true_switch) ** 2 @ mass.mean(axis=1)
 
 
-exact = box(line[:, None], dial) == 1
+exact = black_box(line[:, None], alphas) == 1
+jitter = rng.normal(0, 0.3, 200)
 families = {
-    "timid": timid_box(line[:, None], dial) == 1,
-    "boundary jitters": box(line[:, None] + rng.normal(0, 0.3, 200), dial),
+    "Damped": damped_box(line[:, None], alphas) == 1,
+    "Noisy boundary": black_box(line[:, None] + jitter, alphas) == 1,
     "5% of labels flipped": exact ^ (rng.random(exact.shape) < 0.05),
 }
 guarantee = pd.DataFrame(
-    [(squared_error(f), mean_regret(f)) for f in families.values()],
+    [(squared_error(f), mean_excess_risk(f)) for f in families.values()],
     index=list(families),
-    columns=["squared error", "mean regret"],
+    columns=["Squared error", "Mean excess risk"],
 )
-error, regret = guarantee.to_numpy().T
-assert np.isclose(error[0], regret[0]) and (error[1:] < regret[1:]).all()
+error, excess = guarantee.to_numpy().T
+assert np.isclose(error[0], excess[0])
+assert (error[1:] < excess[1:]).all()
 guarantee.round(4)
 
+
 # %% [markdown]
-# > **Table (Counting, in three imperfect families).** The two sides of the
-# > guarantee. The timid family is monotone, and meets it exactly. The other
-# > two waver, and do better than it promises, partly because wrong labels on
-# > opposite sides cancel.
+# > **Table (Counting, in three imperfect families).** The two sides of the guarantee. The damped
+# > family is monotone, and meets it exactly. The other two are not monotone, and do better than it
+# > promises, partly because wrong labels on opposite sides cancel.
 #
-# The guarantee is about an average, and says nothing of any one point. It is
-# also on the scale of the switch point, where the ratios 100 and 10,000 are
-# almost the same.
+# The guarantee is about an average, and says nothing of any one point. It is also on the scale of
+# the switch point, where the ratios 100 and 10,000 are almost the same.
 #
-# ## What the nested sets know
+# ## What the nested sets determine
 #
-# This section answers a question of the paper's, and may be skipped. After
-# Lemma 1 the paper observes that nested sets are a starting point for building
-# a *σ-algebra*, and leaves the connection open.
+# This section answers a question of the paper's, and may be skipped. After Lemma 1 the paper
+# observes that nested sets are a starting point for building a *σ-algebra*, and leaves the
+# connection open.
 #
-# A σ-algebra is a collection of sets that is closed under complements and
-# countable unions. Think of it as a state of knowledge: the yes-or-no
-# questions about $r$ that you are able to answer. Some sets *generate* the
-# smallest σ-algebra that holds them. A function $T(r)$ generates the σ-algebra
-# of questions that its value settles. So what do we know about a point, if we
-# know its Bayes label at every prevalence?
+# A σ-algebra is a collection of sets that is closed under complements and countable unions. Think
+# of it as a state of knowledge: the yes-or-no questions about $r$ that you are able to answer. Some
+# sets *generate* the smallest σ-algebra that holds them. A function $T(r)$ generates the σ-algebra
+# of questions that its value settles. So what do we know about a point, if we know its Bayes label
+# at every prevalence?
 #
-# A summary $T(r)$ is called **sufficient** if, once it is known, the rest of
-# $r$ says nothing more about the class. By the factorization criterion of
-# statistics, that means that $P_j(r) = g_j(T(r)) \, m(r)$, for some functions
-# $g_j$, and a function $m$ that is the same for both classes. A sufficient
-# summary is **minimal** if it can be computed from every other one.
+# A summary $T(r)$ is called **sufficient** if, once it is known, the rest of $r$ says nothing more
+# about the class. By the factorisation criterion of statistics, that means that
+# $P_j(r) = g_j(T(r)) \, m(r)$, for some functions $g_j$, and a function $m$ that is the same for
+# both classes. A sufficient summary is **minimal** if it can be computed from every other one.
 #
-# > **Beyond the paper (What the nested sets generate).** For a two-class Bayes
-# > classifier that always gives ties to the same class, the sets $D_1^\star$
-# > of all prevalences generate the same σ-algebra as the ratio $R_{12}$. It is
-# > minimal sufficient for the class.
+# > **Beyond the paper (What the nested sets generate).** For a two-class Bayes classifier that
+# > always gives ties to the same class, the sets $D_1^\star$ of all prevalences generate the same
+# > σ-algebra as the ratio $R_{12}$. It is minimal sufficient for the class.
 #
 # *Proof.* Let ties go to class 1; the other rule only turns $\le$ into $<$.
 #
-# 1. By the sign of the lead, $D_1^\star$ at the share $\alpha$ is the set
-#    $\{ q^\star \le \alpha \}$.
-# 2. The intervals $[0, \alpha]$ generate all the Borel sets of $[0, 1]$, so
-#    the sets of step 1 generate the σ-algebra of $q^\star$.
-# 3. That is also the σ-algebra of $R_{12}$, since Eq. 16 is continuous and
-#    strictly increasing.
-# 4. With $m = P_1 + P_2$, Eq. 16 gives $P_1 = (1 - q^\star) \, m$ and
-#    $P_2 = q^\star m$. So $q^\star$ is sufficient.
+# 1. Since $\Delta$ has the sign of $\alpha - q^\star$, the set $D_1^\star$ at the prevalence
+#    $\alpha$ is $\{ q^\star \le \alpha \}$.
+# 2. The intervals $[0, \alpha]$ generate all the Borel sets of $[0, 1]$, so the sets of step 1
+#    generate the σ-algebra of $q^\star$.
+# 3. That is also the σ-algebra of $R_{12}$, since Eq. 16 is continuous and strictly increasing.
+# 4. With $m = P_1 + P_2$, Eq. 16 gives $P_1 = (1 - q^\star) \, m$ and $P_2 = q^\star m$. So
+#    $q^\star$ is sufficient.
 # 5. For any other sufficient $T$, the factor $m$ cancels from the ratio:
-#    $R_{12} = g_2(T) / g_1(T)$, outside a set of probability zero. So the
-#    ratio can be computed from $T$, and is minimal. $\square$
+#    $R_{12} = g_2(T) / g_1(T)$, outside a set of probability zero. So the ratio can be computed
+#    from $T$, and is minimal. $\square$
 #
-# The labels thus keep everything about $r$ that bears on the class, and
-# nothing else. On a space of six points we can check this by trying every
-# summary, that is, every way to sort the points into groups. A summary is
-# sufficient if, within each group, the two classes spread over the points in
-# the same proportions. The sufficient one with the fewest groups should be the
+# The labels thus keep everything about $r$ that bears on the class, and nothing else. The rule for
+# ties must be fixed: if it could vary from point to point, it could encode any other information
+# about $r$ in the labels.
+#
+# On a space of six points we can check the result by trying every summary, that is, every way to
+# sort the points into groups. A summary is sufficient if, within each group, the two classes spread
+# over the points in the same proportions. The sufficient one with the fewest groups should be the
 # one that the labels make.
 
-# %%
+# %% tags=["hide-input"]
 counts = np.array([[1, 2], [2, 4], [3, 1], [6, 2], [2, 2], [1, 4]])
 runs = bayes_labels(np.log(counts / counts.sum(axis=0)), uniform_grid(96))[0]
 by_labels = (runs[:, None] == runs).all(axis=-1)
@@ -637,63 +620,60 @@ def is_sufficient(together):
     return np.allclose(within[:, 0], within[:, 1])
 
 
-names = np.array(list(itertools.product(*map(range, range(1, 7)))))
-summaries = np.unique(names[:, :, None] == names[:, None, :], axis=0)
+# The n-th point joins one of the first n groups, which gives every grouping.
+choices = [range(n) for n in range(1, 7)]
+group_of = np.array(list(itertools.product(*choices)))
+summaries = np.unique(group_of[:, :, None] == group_of[:, None, :], axis=0)
 sufficient = [s for s in summaries if is_sufficient(s)]
 
 assert is_sufficient(by_labels)
 assert all(by_labels[s].all() for s in sufficient)
-print(f"{len(sufficient)} of the {len(summaries)} summaries are sufficient")
+print(f"{len(sufficient)} of the {len(summaries)} summaries are sufficient.")
 groups = {tuple((np.flatnonzero(row) + 1).tolist()) for row in by_labels}
-print("the coarsest is that of the labels:", *sorted(groups))
+print("The coarsest groups the points as the labels do:", *sorted(groups))
+
 
 # %% [markdown]
-# > **Take-away.** The odds at which a Bayes classifier changes its mind about
-# > a point are the density ratio at that point, and the ratio gives the
-# > posterior in every population. A finite grid gives an interval for it, and
-# > the first and last intervals must stay open. A family with small regret
-# > gives nearly the right switch points on average, even if it wavers.
+# > **Take-away.** The odds at which a Bayes classifier changes its label at a point are the density
+# > ratio at that point, and the ratio gives the posterior in every population. A finite grid gives
+# > an interval for it, and the first and last intervals must stay open. A family with a small
+# > excess risk gives nearly the right switch points on average, even if it is not monotone.
 #
 # ## Exercises
 #
-# > **Exercise 1.** A patient's label is "ill" (class 2) at $\alpha = 0.95$ and
-# > "healthy" at $\alpha = 0.96$. What is the chance that they are ill if they
-# > come from a clinic where half the patients are? And from a population where
-# > one in a hundred is?
+# > **Exercise 1.** A patient's label is "ill" (class 2) at $\alpha = 0.95$ and "healthy" at
+# > $\alpha = 0.96$. What is the chance that they are ill if they come from a clinic where half the
+# > patients are? And from a population where one in a hundred is?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** The switch point lies between 0.95 and 0.96, so the ratio lies
-# between $95/5 = 19$ and $96/4 = 24$. By Eq. 1 the odds of being ill are the
-# ratio times the population's odds:
+# **Solution.** The switch point lies between 0.95 and 0.96, so the ratio lies between $95/5 = 19$
+# and $96/4 = 24$. By Eq. 1 the odds of being ill are the ratio times the population's odds:
 #
 # $$
 # \frac{p_2}{p_1} = \frac{\chi_2}{\chi_1} \, R_{12}.
 # $$
 #
-# In the clinic the odds are 19 to 24, so the chance is between $19/20$ and
-# $24/25$. In the other population they are $19/99$ to $24/99$, so the chance
-# is between $19/118$ and $24/123$, which is under a fifth. The same evidence
-# is nearly conclusive in one place and weak in the other.
+# In the clinic the odds are 19 to 24, so the chance is between $19/20$ and $24/25$. In the other
+# population they are $19/99$ to $24/99$, so the chance is between $19/118$ and $24/123$, which is
+# under a fifth. The same evidence is nearly conclusive in one place and weak in the other.
 
 # %% tags=["solution"]
 patient = RatioBounds.from_labels({(0, 1): [[1, 0]]}, [0.95, 0.96])
 for ill, by_hand in [(0.5, [19 / 20, 24 / 25]), (0.01, [19 / 118, 24 / 123])]:
     low, high = patient.posterior_bounds([1 - ill, ill])
     assert np.allclose([low[0, 1], high[0, 1]], by_hand)
-    print(f"prevalence {ill}: between {low[0, 1]:.3f} and {high[0, 1]:.3f}")
+    print(f"At prevalence {ill}: from {low[0, 1]:.3f} to {high[0, 1]:.3f}")
 
 # %% [markdown]
-# > **Exercise 2.** On the paper's grid, a label switches between
-# > $\alpha = 0.70$ and $0.71$. But one bad training run, at $\alpha = 0.05$,
-# > says class 1 too early. What happens to the interval for the switch point?
-# > What happens to the estimate by counting?
+# > **Exercise 2.** On the paper's grid, a label switches between $\alpha = 0.70$ and $0.71$. But
+# > one bad training run, at $\alpha = 0.05$, says class 1 too early. What happens to the interval
+# > for the switch point? What happens to the estimate by counting?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** The first switch is now between 0.04 and 0.05, and the last is
-# still between 0.70 and 0.71. The interval must cover both, so it grows from
-# $[0.70, 0.71]$ to $[0.04, 0.71]$. Counting loses just one label of class 2,
-# and so moves by one step of the grid, from 0.705 to 0.695. It is the steadier
-# estimate, but it is no bound, and it hides the fact that something went
+# **Solution.** The first switch is now between 0.04 and 0.05, and the last is still between 0.70
+# and 0.71. The interval must cover both, so it grows from $[0.70, 0.71]$ to $[0.04, 0.71]$.
+# Counting loses just one label of class 2, and so moves by one step of the grid, from 0.705 to
+# 0.695. It is the steadier estimate, but it is no bound, and it hides the fact that something went
 # wrong.
 
 # %% tags=["solution"]
@@ -705,34 +685,31 @@ both = RatioBounds.from_labels({(0, 1): [clean, stray]}, hundredths)
 low, high = prevalence_function([both.lower[:, 0, 1], both.upper[:, 0, 1]])
 counted = (np.sum([clean, stray], axis=1) + 0.5) / 100
 assert np.allclose(low, [0.70, 0.04]) and np.allclose(high, 0.71)
-for i, name in enumerate(["clean", "stray"]):
-    print(f"{name}: {low[i]:.2f} to {high[i]:.2f}; counting {counted[i]:.3f}")
+for i, name in enumerate(["No bad run", "One bad run"]):
+    print(f"{name}: interval {low[i]:.2f} to {high[i]:.2f},", end=" ")
+    print(f"estimate by counting {counted[i]:.3f}")
 
 # %% [markdown]
-# > **Exercise 3.** Multiply both densities by the same positive function of
-# > $r$. What happens to the switch points? What does that say about the limits
-# > of class switching?
+# > **Exercise 3.** Multiply both densities by the same positive function of $r$. What happens to
+# > the switch points? What does that say about the limits of class switching?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Nothing happens. The factor multiplies both bids, so it cancels
-# from every comparison, and no label changes. Labels reveal ratios and no
-# more. In particular they cannot tell a common measurement from a freak one
-# that neither class is likely to produce. [From ratios to
-# densities](normalization.ipynb) shows where the missing factor can be found.
+# **Solution.** Nothing happens. The factor multiplies both joint densities, so it cancels from
+# every comparison, and no label changes. Labels reveal ratios and no more. In particular they
+# cannot tell a common measurement from an outlier that neither class is likely to produce.
+# [From ratios to densities](normalization.ipynb) shows where the missing factor can be found.
 
 # %% tags=["solution"]
 factor = np.exp(3 * np.sin(5 * r))[:, None]
 scaled = bayes_labels(np.log(P * factor), grid)
 assert np.array_equal(scaled, bayes_labels(np.log(P), grid))
-print(f"the same labels, with densities up to {factor.max():.0f} times larger")
+print(f"Factors of up to {factor.max():.0f} change no label.")
 
 # %% [markdown]
 # ## Further reading
 #
-# This chapter follows Section 3.2 of the paper, and takes its intervals from
-# Section 5.2.2. Besides [Langford and
-# Zadrozny](../book/bibliography.md#langford-2005), see [Wang, Shen and
-# Liu](../book/bibliography.md#wang-2008), who bracket a probability by a
-# sequence of weighted support vector machines. That a threshold on the density
-# ratio is the best test goes back to [Neyman and
-# Pearson](../book/bibliography.md#neyman-1933).
+# This chapter follows Section 3.2 of the paper, and takes its intervals from Section 5.2.2. Besides
+# [Langford and Zadrozny](../book/bibliography.md#langford-2005), see
+# [Wang, Shen and Liu](../book/bibliography.md#wang-2008), who bracket a probability by a sequence
+# of weighted support vector machines. That a threshold on the density ratio is the best test goes
+# back to [Neyman and Pearson](../book/bibliography.md#neyman-1933).
