@@ -14,10 +14,9 @@
 # that can be tested. We worked from one version of arXiv:2507.21670, and a later one may have
 # mended some of these points.
 #
-# There are three kinds of entry, each in the paper's order, and a cell checks each one.
+# There are three kinds of entry, each in the paper's order, and a folded cell checks each one.
 #
-# - An [error](#errors) is a statement that does not hold as printed, or a step that conflicts with
-#   the paper's own text.
+# - An [error](#errors) is a statement that does not hold as printed.
 # - A [typo](#typos) is a slip whose correction is plain from the context.
 # - A [clarification](#clarifications) is not an error. It spells out a condition that the paper
 #   implies, sharpens a loose word, or settles something that the paper left open.
@@ -50,7 +49,8 @@ from companion.training.losses import class_weights, homotopy_loss
 
 check_parameters(globals(), seed=integer(0))
 rng = np.random.default_rng(seed)
-grid, equal = uniform_grid(99), np.ones(3) / 3
+grid = uniform_grid(99)
+equal = np.ones(3) / 3
 
 # %% [markdown]
 # ## Errors
@@ -63,20 +63,21 @@ grid, equal = uniform_grid(99), np.ones(3) / 3
 # > The rest of [the proposition](consistency.ipynb#proposition-3) stands.
 #
 # Take three cells of equal size, with densities in proportion to $(1,2,4)$ on the first. The
-# impostor below is Bayes on every edge, so it has the right ratios, but it says "class 1"
-# everywhere inside.
+# counterexample below is the Bayes classifier on every edge, so it has the right ratios, but it
+# says "class 1" everywhere inside the simplex.
 
-# %%
+# %% tags=["hide-input"]
 P = np.array([[1, 2, 4], [4, 1, 2], [2, 4, 1]]) / 7
-R, unit = ratio_matrix(P), np.eye(3)
+R = ratio_matrix(P)
+unit = np.eye(3)
 
 
-def impostor(q):
+def counterexample(q):
     return np.zeros(3, dtype=int) if min(q) > 0 else (q * P).argmax(axis=1)
 
 
 on_edges = [
-    [impostor(q * unit[j] + (1 - q) * unit[k]) for q in grid]
+    [counterexample(q * unit[j] + (1 - q) * unit[k]) for q in grid]
     for j, k in pairs(3)
 ]
 found = RatioBounds.from_labels(np.swapaxes(on_edges, 1, 2), grid)
@@ -84,10 +85,13 @@ assert found.monotone.all() and found.consistent.all()
 assert ((found.lower <= R + 1e-9) & (found.upper >= R - 1e-9)).all()
 
 p = pairwise_posterior(R, equal)[0]
-errs = 1 - p[impostor(equal)[0]], 1 - p.max()
-assert np.allclose(errs, [6 / 7, 3 / 7])
-print("Chance of error in the first cell, at equal prevalence:")
-print(f"{errs[0]:.3f} for the impostor, and {errs[1]:.3f} for Eq. 22.")
+its_error = 1 - p[counterexample(equal)[0]]
+bayes_error = 1 - p.max()
+assert np.allclose([its_error, bayes_error], [6 / 7, 3 / 7])
+print("At equal prevalences, the chance of error in the first cell is")
+print(
+    f"{its_error:.3f} for the counterexample, and {bayes_error:.3f} for Eq. 22."
+)
 
 # %% [markdown]
 # > **Erratum (Eq. 45e).** The paper says that this smooth loss tends to the weighted error rate,
@@ -98,7 +102,7 @@ print(f"{errs[0]:.3f} for the impostor, and {errs[1]:.3f} for Eq. 22.")
 # [The chapter on losses](losses.ipynb) derives the limit. Here it is for a random three-class
 # model.
 
-# %%
+# %% tags=["hide-input"]
 y = torch.tensor(rng.integers(3, size=300))
 logits = torch.tensor(rng.normal(size=(300, 3))) + 2 * torch.eye(3)[y]
 weights = class_weights(y, torch.tensor([0.2, 0.3, 0.5]).double())
@@ -110,27 +114,6 @@ assert np.allclose([as_printed, corrected], [0.5 + mistakes / 2, mistakes])
 print(f"Eq. 44 is {mistakes:.4f}.")
 print(f"Eq. 45e tends to {as_printed:.4f}, or {corrected:.4f} if corrected.")
 
-# %% [markdown]
-# > **Erratum (Algorithm 1).** The text motivates the loss by its limit as $\sigma\to0$, but the
-# > algorithm lists $\sigma=1,2,4$, which moves away from that limit. The list may hold the values
-# > of $1/\sigma$; we cannot tell which was run. To repeat the experiment one also needs details
-# > that are not given: the momentum, the kind of normalisation, the numbers of channels, the last
-# > layer, and the distribution of the first weights. Neither point says that the algorithm fails.
-# > [Does it reproduce?](reproduce.ipynb) reports our run at the paper's full size.
-#
-# In the limit, a sample pays $1/2$ if it is right and 1 if it is wrong, with Eq. 45e as printed.
-# The gap between the two prices is what makes the loss a count of mistakes, and it closes as
-# $\sigma$ rises.
-
-# %%
-right_and_wrong = torch.tensor([[[30.0, 0.0]], [[0.0, 30.0]]])
-first, whole = torch.tensor([0]), torch.ones(1)
-gaps = []
-for sigma in 0.25, 0.5, 1, 2, 4:
-    paid = homotopy_loss(right_and_wrong, first, whole, sigma, printed=True)
-    gaps.append((paid[1] - paid[0]).item())
-    print(f"sigma {sigma:4}: right pays {paid[0]:.4f}, wrong {paid[1]:.4f}")
-assert (np.diff(gaps) < 0).all() and gaps[-1] < 0.01 < 0.4 < gaps[0]
 
 # %% [markdown]
 # ## Typos
@@ -140,14 +123,17 @@ assert (np.diff(gaps) < 0).all() and gaps[-1] < 0.01 < 0.4 < gaps[0]
 #
 # Without the primes, the estimated posteriors need not sum to 1.
 
-# %%
-share, density = np.array([0.5, 0.5]), np.array([0.01, 0.4])
-share_error, density_error = np.array([-0.1, 0.1]), np.array([0.1, -0.1])
+# %% tags=["hide-input"]
+share = np.array([0.5, 0.5])
+density = np.array([0.01, 0.4])
+share_error = np.array([-0.1, 0.1])
+density_error = np.array([0.1, -0.1])
 top = (share + share_error) * (density + density_error)
 bottom = [
     (share + share_error[j]) @ (density + density_error[j]) for j in (0, 1)
 ]
-as_printed, corrected = top / bottom, top / top.sum()
+as_printed = top / bottom
+corrected = top / top.sum()
 
 u = inherent_uncertainty(density + density_error, share + share_error)
 assert np.isclose(1 - corrected.max(), u) and as_printed.max() > 1
@@ -159,7 +145,7 @@ print(f"As printed, the posteriors sum to {as_printed.sum():.3f}.")
 #
 # For any one $j$ it gives 0, which is not a class, at the points outside $D_j$.
 
-# %%
+# %% tags=["hide-input"]
 points, _ = gaussians.sample([50, 50, 50], rng)
 log_P = gaussians.log_densities(points)
 rule = log_P.argmax(axis=1) + 1
@@ -174,7 +160,7 @@ print("Without the sum, for j = 2, the values are", np.unique(2 * D[2]))
 # > $f_{km}=P_k=g_{jk}$. That gives $P_j/P_k$, the reciprocal of Eq. 15. Exchanging $f$ and $g$
 # > mends it, and [the lemma](consistency.ipynb#lemma-2) stands.
 
-# %%
+# %% tags=["hide-input"]
 P = np.array([1.0, 2.0, 4.0])
 f, g = np.meshgrid(P, P, indexing="ij")
 R = ratio_matrix(P)
@@ -190,7 +176,7 @@ print(f"R_12 is {R[0, 1]} by Eq. 15, and {(f / g)[0, 1]} in the proof.")
 # We measure the ratios of the paper's three Gaussians by class switching, and call the third class
 # "7". The corrected condition can be met at every point. The printed one would force $R_{12}=1$.
 
-# %%
+# %% tags=["hide-input"]
 measured = RatioBounds.from_labels(bayes_labels(log_P, grid), grid)
 low_12, low_17, low_27 = (measured.lower[:, j, k] for j, k in pairs(3))
 high_12, high_17, high_27 = (measured.upper[:, j, k] for j, k in pairs(3))
@@ -198,8 +184,8 @@ corrected = (low_12 * low_27 <= high_17) & (low_17 <= high_12 * high_27)
 as_printed = (low_12 <= 1) & (high_12 >= 1)
 
 assert corrected.all() and as_printed.mean() < 0.2
-print(f"Of {len(measured)} points, {corrected.sum()} meet the corrected")
-print(f"condition, and {as_printed.sum()} the printed one.")
+print(f"Of {len(measured)} points, {corrected.sum()} can meet the corrected")
+print(f"condition, and {as_printed.sum()} can meet the printed one.")
 
 # %% [markdown]
 # > **Typo (Table 2).** The column headed "% Correct" holds fractions: 0.9934 means 99.34%.
@@ -207,7 +193,7 @@ print(f"condition, and {as_printed.sum()} the printed one.")
 # The counts below are the paper's. Its table does not list the range $Z\ge0.98$, which holds most
 # of the images, but that row follows from the totals by subtraction.
 
-# %%
+# %% tags=["hide-input"]
 listed = {
     "Training": [(0, 2), (7, 11), (50, 53), (336, 340)],
     "Test": [(1, 6), (1, 2), (15, 17), (43, 56)],
@@ -216,52 +202,53 @@ totals = {"Training": (18817, 18870, 0.9972), "Test": (3174, 3195, 0.9934)}
 for split, (correct, images, last_column) in totals.items():
     assert round(correct / images, 4) == last_column
     rest = np.subtract((correct, images), np.sum(listed[split], axis=0))
-    print(f"{split}, Z from 0.98: {rest[0]:,} correct of {rest[1]:,}")
+    print(f"{split} images with Z >= 0.98: {rest[0]:,} correct of {rest[1]:,}")
 
 # %% [markdown]
 # ## Clarifications
 #
 # > **Clarification (Definition 1).** With three or more classes, the definition asks each pair to
-# > be monotone only on a set $\Gamma_{jk}$, and lets it waver elsewhere. That is deliberate:
+# > be monotone only on a set $\Gamma_{jk}$, and asks nothing of it elsewhere. That is deliberate:
 # > $\Gamma_{jk}$ turns out to be where class $j$ or class $k$ can occur, and a pair cannot be held
 # > to anything at a point that belongs to neither. That a pair answers only $j$ or $k$ is added
 # > later, by Definition 7.
 #
-# At this point only class 3 can occur. The pair (1, 2) answers at random, and the verdict is
-# unharmed.
+# At the point below only class 3 can occur. The pair (1, 2) answers at random, and the point is
+# consistent all the same.
 
-# %%
+# %% tags=["hide-input"]
 labels = bayes_labels([[-np.inf, -np.inf, 0]], grid)
 labels[0] = rng.integers(2, size=len(grid))
-wavering = RatioBounds.from_labels(labels, grid)
+bounds = RatioBounds.from_labels(labels, grid)
 
-assert not wavering.monotone[0] and wavering.consistent[0]
-assert wavering.possible_labels(equal)[0].tolist() == [False, False, True]
-print("Consistent, and class 3 is the only possible label.")
+assert not bounds.monotone[0] and bounds.consistent[0]
+assert bounds.possible_labels(equal)[0].tolist() == [False, False, True]
+print("The point is consistent, and its only possible label is 3.")
 
 # %% [markdown]
 # > **Clarification (Eq. 19).** The paper says that the boundary set $B_j^\star$ is *a subset* of
 # > the points at which class $j$ ties with another, which is true. It does not say which subset.
 # > The sets $B_j^\star$ should share out the points with a tie for the *largest* $q_kP_k$, each
-# > going to one of the classes that tie for it. A tie between two losers gives neither a claim.
+# > going to one of the classes that tie for it. A tie between two smaller joint densities does not
+# > count.
 
-# %%
+# %% tags=["hide-input"]
 p = pairwise_posterior(ratio_matrix([1, 1, 4]), equal)
 assert np.allclose(p, [1 / 6, 1 / 6, 2 / 3])
 print(f"Classes 1 and 2 tie at {p[0]:.3f}, and class 3 wins with {p[2]:.3f}.")
 
 # %% [markdown]
 # > **Clarification (Definition 10).** The induced switch point is defined as the prevalence at
-# > which a pair's label jumps, which presumes exactly one jump. The paper deals with the other
+# > which a pair's label switches, which presumes exactly one switch. The paper deals with the other
 # > cases elsewhere, and we follow it. A label that never changes has its switch point at 0 or 1, as
-# > in the proof of Proposition 2. A label that wavers gives the interval from its first jump to its
-# > last, as in Section 5.2.2.
+# > in the proof of Proposition 2. A label that switches several times gives the interval from its
+# > first switch to its last, as in Section 5.2.2.
 
-# %%
+# %% tags=["hide-input"]
 sequences = {
-    "one jump": [1, 1, 1, 1, 1, 1, 0, 0, 0],
-    "no jump": [0, 0, 0, 0, 0, 0, 0, 0, 0],
-    "wavering": [1, 1, 0, 1, 1, 0, 0, 0, 0],
+    "One switch": [1, 1, 1, 1, 1, 1, 0, 0, 0],
+    "No switch": [0, 0, 0, 0, 0, 0, 0, 0, 0],
+    "Three switches": [1, 1, 0, 1, 1, 0, 0, 0, 0],
 }
 table = np.array(list(sequences.values()))
 induced = RatioBounds.from_labels({(0, 1): table}, uniform_grid(9))
@@ -282,7 +269,7 @@ for name, (low, high) in zip(sequences, switch, strict=True):
 # The paper's own example of a contradiction, Eq. 28, passes with the empty set and with no other.
 
 
-# %%
+# %% tags=["hide-input"]
 def satisfies_definition_11(R, W):
     V = [j for j in range(len(R)) if j not in W]
     triples = itertools.product(W, repeat=3)
@@ -309,13 +296,42 @@ print(f"Of the {len(subsets)} sets W, Eq. 28 passes with:", *passing)
 # The ratio $\hat R=2$ is below 1 only on the empty set, whose measure is zero. No two densities
 # have it.
 
-# %%
+# %% tags=["hide-input"]
 try:
     binary_densities(np.full(10, 2.0))
 except ValueError as error:
     print(*str(error).split(", "), sep=",\n")
 else:
     raise AssertionError("there should be no densities with this ratio")
+
+
+# %% [markdown]
+# > **Clarification (Algorithm 1).** The text motivates the loss by its limit as $\sigma\to0$, but
+# > the algorithm lists $\sigma=1,2,4$, which moves away from that limit. That is surprising, but it
+# > is not an error: the listed values define a loss that can be minimised, and with them the
+# > algorithm trains a usable family. The list may instead hold the values of $1/\sigma$; we cannot
+# > tell which was run. To repeat the experiment one also needs details that are not given: the
+# > momentum, the kind of normalisation, the numbers of channels, the last layer, and the
+# > distribution of the initial weights. [Does it reproduce?](reproduce.ipynb) reports our runs at
+# > the paper's full size.
+#
+# In the limit, with Eq. 45e as printed, a sample has the loss $1/2$ if its label is right and 1 if
+# it is wrong. The gap between the two is what makes the loss a count of mistakes, and it closes as
+# $\sigma$ rises.
+
+# %% tags=["hide-input"]
+right_and_wrong = torch.tensor([[[30.0, 0.0]], [[0.0, 30.0]]])
+label = torch.tensor([0])
+weight = torch.ones(1)
+gaps = []
+for sigma in 0.25, 0.5, 1, 2, 4:
+    right, wrong = homotopy_loss(right_and_wrong, label, weight, sigma, True)
+    gaps.append((wrong - right).item())
+    print(
+        f"sigma = {sigma:4}: loss {right:.4f} if right, {wrong:.4f} if wrong"
+    )
+assert (np.diff(gaps) < 0).all() and gaps[-1] < 0.01 < 0.4 < gaps[0]
+
 
 # %% [markdown]
 # > **Clarification (Eq. 47).** The paper's list $\Psi$ of ratios begins with $R_{11}$, which is
@@ -324,11 +340,12 @@ else:
 #
 # Those ratios determine the whole matrix.
 
-# %%
+# %% tags=["hide-input"]
 R = ratio_matrix(rng.random(4))
 rebuilt = np.eye(4)
 for j, k in pairs(4):
-    rebuilt[j, k], rebuilt[k, j] = R[j, k], 1 / R[j, k]
+    rebuilt[j, k] = R[j, k]
+    rebuilt[k, j] = 1 / R[j, k]
 
 assert np.allclose(rebuilt, R)
 print(f"{len(pairs(4))} ratios give all {R.size} entries.")
@@ -342,7 +359,7 @@ print(f"{len(pairs(4))} ratios give all {R.size} entries.")
 #
 # Where $R_{12}=1/4$, scaling the output itself from $q_1=0.1$ to $q_1=0.9$ would take it above 1.
 
-# %%
+# %% tags=["hide-input"]
 before = optimal_softmax([4, 1], [0.1, 0.9])
 after = optimal_softmax([4, 1], [0.9, 0.1])
 by_odds = softmax(np.log(before) + np.log([0.9 / 0.1, 0.1 / 0.9]))
@@ -359,13 +376,14 @@ print(f"Scaling the output gives {9 * before[0]:.2f}.")
 # > Section 4.2.1 notes that different densities can share their ratios, and Section 6.1 recovers
 # > the densities from the mixture, by Eq. 48.
 #
-# These two worlds have three outcomes, with a column for each class. Their posteriors are the same.
+# Here are two pairs of densities on three outcomes, with a column for each class. They differ, and
+# their posteriors are the same.
 
-# %%
+# %% tags=["hide-input"]
 chi = np.array([0.7, 0.3])
 one = np.array([[0.4, 0.1], [0.5, 0.5], [0.1, 0.4]])
 other = np.array([[0.72, 0.18], [0.1, 0.1], [0.18, 0.72]])
-posteriors = [chi * world / (world @ chi)[:, None] for world in (one, other)]
+posteriors = [chi * P / (P @ chi)[:, None] for P in (one, other)]
 
 assert np.allclose([one.sum(axis=0), other.sum(axis=0)], 1)
 assert np.allclose(*posteriors) and not np.allclose(one, other)
