@@ -134,7 +134,7 @@ print(f"Averaged over the population, u is {u @ population:.4f}.")
 # classifier should be wrong three times in ten. The mean of $u$ is thus its error rate, known as
 # the *Bayes error*, and no classifier that sees only $r$ can do better.
 
-# %%
+# %% tags=["hide-input"]
 points, classes = sample(200_000)
 stated = inherent_uncertainty(densities(points), chi)
 wrong = (densities(points) * chi).argmax(axis=1) != classes
@@ -324,8 +324,9 @@ found = {
     "all five": misses(train=200, degree=1, steps=20, test=200, grid=19),
     "bad prior": misses(prior=bad_prior),
 }
+# %% tags=["hide-input"]
 sizes = {name: size(miss) for name, miss in found.items()}
-biases = [miss.mean(axis=0) @ population for miss in found.values()]
+biases = {name: miss.mean(axis=0) @ population for name, miss in found.items()}
 assert min(sizes.values()) > 0.001
 
 print(f"The prevalence is {prevalence:.3f}; the bad prior is {bad_prior:.3f}.")
@@ -413,7 +414,7 @@ print(
 # and little where the label is clear. We check both claims with the wrong model and the bad prior
 # together.
 
-# %%
+# %% tags=["hide-input"]
 a = logit(bad_prior) - logit(prevalence)
 b = learn(None, 1, None) - true_log_ratio
 z = logit(prevalence) - true_log_ratio

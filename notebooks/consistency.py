@@ -534,7 +534,7 @@ print(f"{passes.sum()} of the changed matrices are still self-consistent.")
 #
 # *Proof.* Take the functions $\hat P_j$ of Lemma 2. A class in $V$ has an infinity in its row, so
 # its term in Eq. 25 is 0. A class $j$ in $W$ has $\hat R_{jk} = \hat P_k / \hat P_j$ for every $k$.
-# Put that in, and multiply the top and bottom of each term by $\hat P_j$:
+# Put that in, and multiply the numerator and denominator of each term by $\hat P_j$:
 #
 # $$
 # \begin{aligned}
@@ -602,7 +602,7 @@ for chi in rng.dirichlet(np.ones(K), size=20):
 #
 # *Step 1: notation.* Let $A_{jk} = \chi_k \hat R_{jk} / \chi_j$. These are the odds of $k$ against
 # $j$ that the pair quotes, and they too are reciprocal: $A_{jk} A_{kj} = 1$. Let $w_j$ be the
-# $j$-th term of $S$. Dividing its top and bottom by $\chi_j$ gives
+# $j$-th term of $S$. Dividing its numerator and denominator by $\chi_j$ gives
 #
 # $$
 # w_j = \frac{1}{\sum_k A_{jk}}.

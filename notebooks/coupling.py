@@ -409,7 +409,7 @@ print(f"to the distance,\nand the wrong model adds {by_model:.3f}.")
 # may rank the methods differently. Wu, Lin and Weng report their methods to be more stable than
 # Hastie and Tibshirani's, which agrees with our last setting.
 #
-# COUPLING-REASON
+# The package's estimator, `companion.SwitchingClassifier`, uses Wu, Lin and Weng's coupling.
 #
 # Every coupling also discards information. It returns probabilities that add up to 1 however badly
 # the pairs disagree. The paper's contribution is to *test* that disagreement, which is evidence

@@ -89,9 +89,8 @@ its_error = 1 - p[counterexample(equal)[0]]
 bayes_error = 1 - p.max()
 assert np.allclose([its_error, bayes_error], [6 / 7, 3 / 7])
 print("At equal prevalences, the chance of error in the first cell is")
-print(
-    f"{its_error:.3f} for the counterexample, and {bayes_error:.3f} for Eq. 22."
-)
+print(f"{its_error:.3f} for the counterexample,", end=" ")
+print(f"and {bayes_error:.3f} for Eq. 22.")
 
 # %% [markdown]
 # > **Erratum (Eq. 45e).** The paper says that this smooth loss tends to the weighted error rate,
@@ -190,8 +189,8 @@ print(f"condition, and {as_printed.sum()} can meet the printed one.")
 # %% [markdown]
 # > **Typo (Table 2).** The column headed "% Correct" holds fractions: 0.9934 means 99.34%.
 #
-# The counts below are the paper's. Its table does not list the range $Z\ge0.98$, which holds most
-# of the images, but that row follows from the totals by subtraction.
+# The paper's table does not list the range $Z\ge0.98$, which holds most of the images, but that row
+# follows from the totals by subtraction.
 
 # %% tags=["hide-input"]
 listed = {

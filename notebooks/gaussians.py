@@ -353,8 +353,8 @@ print(f"Intervals for R_12 with an open end: {open_ended.mean():.1%}")
 #
 # ## From ratios to probabilities, in any population
 #
-# Let a new population have the prevalences $\chi_1,\chi_2,\chi_3$. Divide the top and the bottom of
-# Eq. 1 by $P_j$, and the densities drop out:
+# Let a new population have the prevalences $\chi_1,\chi_2,\chi_3$. Divide the numerator and the
+# denominator of Eq. 1 by $P_j$, and the densities drop out:
 #
 # $$
 # \begin{aligned}

@@ -163,7 +163,7 @@ for name, answer in answers.items():
 #
 # Only derivatives are needed, so `companion.theory.links.inverse_link` gets them by automatic
 # differentiation. Here are the losses of logistic regression, AdaBoost, least squares and the
-# support vector machine.
+# support vector machine. The last is the **hinge** loss, $\lambda_y(v)=\max(0,1-yv)$.
 
 # %%
 losses = {
@@ -294,7 +294,7 @@ print(f"A best score of 7 means the probability {meaning[70]:.3f}.")
 # %% [markdown]
 # ## Two ways to the ratio
 #
-# We now have two ways to get a density ratio from a trained model. The first uses the link. If we
+# There are two ways to get a density ratio from a trained model. The first uses the link. If we
 # train at the prevalence $q$, the posterior odds are
 #
 # $$
@@ -581,7 +581,7 @@ table
 # > **Exercise 1.** Square the hinge: $\lambda_y(v)=\max(0,1-yv)^2$. Does it have a link now?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Yes. Between $-1$ and $1$ it is the square loss, with the slopes
+# **Solution.** It does. Between $-1$ and $1$ it is the square loss, with the slopes
 # $\lambda'_+=-2(1-v)$ and $\lambda'_-=2(1+v)$. Their difference is 4, so the formula gives
 # $\psi^{-1}(v)=(1+v)/2$. The risk is convex, so this stationary point is the minimum, and the best
 # score $2p-1$ never leaves the range. The hinge lacked a link because it was piecewise linear.

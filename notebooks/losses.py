@@ -103,7 +103,7 @@ rng = np.random.default_rng(seed)
 # h(x) = \tfrac12\Big[1-\tanh\frac{x}{\sigma}\Big]. \tag{45b}
 # $$
 #
-# The other rises from 0 to 1 as $x$ passes $1/2$, and so rounds $x$ toward 0 or 1:
+# The other rises from 0 to 1 as $x$ passes $1/2$, and so rounds $x$ towards 0 or 1:
 #
 # $$
 # g(x) = \tfrac12\Big[1+\tanh\frac{x-\frac12}{\sigma}\Big]. \tag{45c}
@@ -369,7 +369,7 @@ print("In the first cell, by the optimiser:", found[0].round(3))
 print("In the first cell, by the formula:  ", formula[0].round(3))
 
 # %% [markdown]
-# Now the two claims, on the two normal classes, at the point where $R_{12}=1/4$ and so
+# Now we test the two claims, on the two normal classes, at the point where $R_{12}=1/4$ and so
 # $q^\star_{12}=0.2$. We fit a logistic regression by Eq. 50 at each of nine prevalences. Its margin
 # is linear in $r$, and so is the true log ratio, so this model is rich enough.
 
@@ -595,8 +595,9 @@ print(
 # *boundary*. Cross-entropy needs it to contain the right *probabilities*.
 #
 # > **Take-away.** Weighted cross-entropy switches at the true ratio if the model is rich enough to
-# > hold the posterior, and then one fit and a logit shift give every prevalence. The homotopy loss
-# > needs only a model that holds the Bayes boundary, but it is harder to minimise.
+# > hold the posterior, and then one fit and a logit shift give every prevalence. As $\sigma$ falls,
+# > the homotopy loss needs only a model that holds the Bayes boundary, but it is harder to
+# > minimise.
 #
 # ## Exercises
 #
@@ -624,10 +625,11 @@ print("Labels at r = 0, 1 and 10:", labels)
 # > $q_1=0.5$, shifted?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** No. The shift is exact for the posterior, and this model cannot hold the posterior.
-# It must compromise between the three points, and the weights decide where, so a refit changes the
-# slope as well as the intercept. A shift changes only the intercept. A gap between refitting and
-# shifting is thus a sign that a model is too small, and one that needs no known truth.
+# **Solution.** It is not. The shift is exact for the posterior, and this model cannot hold the
+# posterior. It must compromise between the three points, and the weights decide where, so a refit
+# changes the slope as well as the intercept. A shift changes only the intercept. A gap between
+# refitting and shifting is thus a sign that a model is too small, and one that needs no known
+# truth.
 
 # %% tags=["solution"]
 refitted = linear_fit(0.9)

@@ -325,7 +325,7 @@ groups["one plain network"] = [
 fig, ax = plt.subplots(figsize=(5.5, 4))
 for name, color, style in zip(groups, COLORS, [":", "-", "--"], strict=False):
     for confidence, right in groups[name]:
-        order = np.argsort(confidence, kind="stable")
+        order = np.argsort(confidence.round(9), kind="stable")
         so_far = np.cumsum(1 - confidence[order])
         made = np.cumsum(~right[order])
         (line,) = ax.plot(so_far, made, color=color, linestyle=style)

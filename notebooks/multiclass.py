@@ -150,8 +150,8 @@ for (j, k), table in zip(pairs(3), bayes_labels(log_P, grid), strict=True):
 # ## Putting the pairs together
 #
 # Suppose first that every class can produce every point. Take a population with the prevalence
-# $\chi$ and the mixture density $Q$. Start from Bayes' rule, divide its top and bottom by $P_j$,
-# and recognise the ratios:
+# $\chi$ and the mixture density $Q$. Start from Bayes' rule, divide its numerator and denominator
+# by $P_j$, and recognise the ratios:
 #
 # $$
 # \begin{aligned}

@@ -475,7 +475,7 @@ print("and fails for the control.")
 # from every ratio. The paper points this out after Proposition 3. Here are two pairs of densities
 # on three possible measurements, which differ and yet have the same posteriors.
 
-# %%
+# %% tags=["hide-input"]
 chi = np.array([0.7, 0.3])
 one_pair = np.array([[0.4, 0.1], [0.5, 0.5], [0.1, 0.4]])  # (point, class)
 another = np.array([[0.72, 0.18], [0.1, 0.1], [0.18, 0.72]])
@@ -505,7 +505,7 @@ assert np.allclose(*posteriors)
 # yields every $P_j$. `companion.theory.recover_densities` does the division. Below, $Q$ is a plain
 # histogram of a population whose classes we never look at, and the ratios are the true ones.
 
-# %%
+# %% tags=["hide-input"]
 means = np.array([-1.0, 0.5, 2.0])
 scales = np.array([0.8, 0.4, 1.0])
 chi = np.array([0.5, 0.2, 0.3])
@@ -566,9 +566,15 @@ print("Share of each class's mass that is misplaced:", misplaced.round(3))
 # alone, so there the right side of Eq. 48 is a constant. Along each curve, then, $Q$, $P_1$ and
 # $P_2$ have *the same shape*, and differ only by known factors.
 #
-# We try it on classes 1 and 2 of the paper's Gaussians. For each $x$ we find the $y$ at which the
-# boundary for $\alpha = 0.8$ passes between the two clouds. Along that curve we compute $P_1$ from
-# $Q$, knowing nothing of the ratio but that it is the odds of $0.8$.
+# Such coordinates are local. A level set may come in several pieces, as those of Figure 1 do, and
+# where the ratio is constant on a whole region it is no curve at all. The paper suspects a deeper
+# link with differential geometry, which we do not pursue.
+#
+# <!-- site-only -->
+#
+# We try these coordinates on classes 1 and 2 of the paper's Gaussians. For each $x$ we find the $y$
+# at which the boundary for $\alpha = 0.8$ passes between the two clouds. Along that curve we
+# compute $P_1$ from $Q$, knowing nothing of the ratio but that it is the odds of $0.8$.
 
 
 # %% tags=["hide-input"]
@@ -629,10 +635,6 @@ print(f"Along the curve, Q / P_1 is always {(Q / along[:, 0]).mean():.3f}.")
 # > by dotted curves of constant $\theta$. Below, the densities along the thick curve, with the
 # > $P_1$ that Eq. 48 finds from $Q$.
 #
-# Such coordinates are local. A level set may come in several pieces, as those of Figure 1 do, and
-# where the ratio is constant on a whole region it is no curve at all. The paper suspects a deeper
-# link with differential geometry, which we do not pursue.
-#
 # ## Do the ratios fit the data?
 #
 # Normalizability says that *some* densities have these ratios. To ask whether the densities of our
@@ -676,7 +678,7 @@ print(f"Along the curve, Q / P_1 is always {(Q / along[:, 0]).mean():.3f}.")
 # $-s/2$ and $s/2$, so that the true $\log R_{12}$ is $s r$. Each test is run at the 5% level.
 
 
-# %%
+# %% tags=["hide-input"]
 def rejected(log_ratios, **options):
     """The share of samples in which the overlap test rejects."""
     tests = [overlap_test(*pair, log=True, **options) for pair in log_ratios]

@@ -315,9 +315,9 @@ print(f"Error rate by counting mistakes: {by_counting:.3f}")
 # > B^\star(q) = \{ q_1 P_1 = q_2 P_2 \}. \tag{12c}
 # > $$
 #
-# This is the rule that we drew, and `companion.grid.bayes_labels` computes it. To test the argument
-# without using it, we cut the line into 12 cells, list all $2^{12}$ ways to label them, and search
-# for the best.
+# This is the rule that we drew, and `companion.grid.bayes_labels` computes it. To check
+# independently that it is the best, we cut the line into 12 cells, list all $2^{12}$ ways to label
+# them, and search for the best.
 
 # %%
 assert np.array_equal(bayes_labels(np.log(P), grid)[0], labels)
@@ -611,13 +611,13 @@ assert is_nested(once) and not np.array_equal(once, labels)
 print(f"It is monotone, and {(once != labels).mean():.1%} of labels differ.")
 
 # %% [markdown]
-# > **Exercise 2.** Suppose that missing an ill person costs five times as much as a false alarm, in
-# > a population with $\chi = (0.9, 0.1)$. Show that the cheapest partition is already in our
+# > **Exercise 2.** Suppose that missing an ill person costs five times as much as a false positive,
+# > in a population with $\chi = (0.9, 0.1)$. Show that the cheapest partition is already in our
 # > family. At which $\alpha$?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Let a false alarm cost 1. With the false positive rate $f$ and the sensitivity $t$,
-# the mean cost for each person is
+# **Solution.** Let a false positive cost 1. With the false positive rate $f$ and the sensitivity
+# $t$, the mean cost for each person is
 #
 # $$
 # 0.9 f + 5 \times 0.1 \, (1 - t).
@@ -644,10 +644,10 @@ print(f"The cheapest labels are {bayes + 1}, at a cost of {cost.min():.3f}.")
 # > it must have before you compute it.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** No. For one fixed partition the error rate $\alpha f + (1 - \alpha)(1 - t)$ is a
-# straight line in $\alpha$. The lowest error rate is the minimum of all these lines, and a minimum
-# of lines is concave: it bends only downwards. It is 0 at both ends, where only one class occurs
-# and we can name it without looking. So it rises to a peak and falls again.
+# **Solution.** It is not. For one fixed partition the error rate $\alpha f + (1 - \alpha)(1 - t)$
+# is a straight line in $\alpha$. The lowest error rate is the minimum of all these lines, and a
+# minimum of lines is concave: it bends only downwards. It is 0 at both ends, where only one class
+# occurs and we can name it without looking. So it rises to a peak and falls again.
 
 # %% tags=["solution"]
 alphas = np.linspace(0, 1, 101)

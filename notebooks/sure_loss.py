@@ -199,7 +199,7 @@ print(f"The sure loss of the cycle is {best_bets(cycle.lower[0], even):.3f}.")
 # $\square$
 #
 # The formula also says what the number means. It is in units of probability, and it is the least
-# $e$ for which one posterior $p$ conflicts with no pair's price by more than $g_{jk}(p) = e$.
+# $e$ for which some posterior $p$ gives no bet an expected gain above $e$.
 # `companion.RatioBounds.sure_loss` computes it for many points at once. We check it against the
 # gambler's linear program on random intervals for five classes, and let
 # `companion.RatioBounds.winning_bets` spell out the bets on our cycle.
@@ -221,10 +221,11 @@ print(textwrap.fill(words, 60))
 # ### A contradiction among unlikely classes costs little
 #
 # A pair's classifier has seen only its own two classes. On a sample of some other class its answer
-# is nearly spurious, and such answers seldom agree. With many classes, that can make most points
-# inconsistent. But the gambler must gain *whatever* the class, and if the class is outside the
-# cycle, all her bets on the cycle are called off. To see the effect, add a fourth class, and let
-# its pairs say that it is from 1 to infinitely many times as dense as the others.
+# is nearly spurious, and such answers seldom agree. Unless the other pairs rule both its classes
+# out, that can make the point inconsistent. But the gambler must gain *whatever* the class, and if
+# the class is outside the cycle, all her bets on the cycle are called off. To see the effect, add a
+# fourth class, and let its pairs say that it is from 1 to infinitely many times as dense as the
+# others.
 
 # %%
 factors = np.array([1, 10, 100, 1000, np.inf])
@@ -283,10 +284,10 @@ pd.DataFrame(
 # $x$ by a small step $\delta$ lowers the penalty by what a stake of $c\,\delta$ on that bet would
 # gain. In other words, *changing a score is equivalent to placing a bet at Lindley's probability*.
 #
-# Suppose that these prices allow a Dutch book, with the stakes $s$. Raise each pair's $x$ by
-# $\varepsilon s / c$, for a small $\varepsilon$. To first order, the total penalty then falls by at
-# least $\varepsilon$ times the sure loss, whatever the class. We try this on the cycle, with scores
-# from 0 to 10 and the fourth power of the error as the penalty.
+# Suppose that these prices allow a Dutch book, and let $s$ be the gambler's best stakes. Raise each
+# pair's $x$ by $\varepsilon s / c$, for a small $\varepsilon$. To first order, the total penalty
+# then falls by at least $\varepsilon$ times the sure loss, whatever the class. We try this on the
+# cycle, with scores from 0 to 10 and the fourth power of the error as the penalty.
 
 
 # %%
@@ -312,9 +313,9 @@ print("Penalty saved for each unit of epsilon, by class:", saved.round(3))
 # %% [markdown]
 # Scores that allow a Dutch book are *inadmissible*: other scores have a lower penalty under every
 # class, and we can find them without knowing the class of any sample. Lindley's lemma turns each
-# pair's score into a probability. The paper's self-consistency is the further condition that one
-# distribution over all the classes agrees with those probabilities, in every pair that it does not
-# rule out.
+# pair's score into a probability. The paper's self-consistency is the further condition that those
+# probabilities come from one distribution over all the classes. (It exempts a pair whose classes
+# both have the probability zero.)
 #
 # ## Is it chance?
 #

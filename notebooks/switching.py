@@ -192,8 +192,8 @@ print(f"Switch points:\n{switch.round(2)}")
 # $$
 #
 # The chance that it is wrong, $u = 1 - Z$, is the *inherent uncertainty*, which has
-# [a chapter of its own](budget.ipynb). Divide the top and the bottom by $P_1$, and the densities
-# are gone:
+# [a chapter of its own](budget.ipynb). Divide the numerator and the denominator by $P_1$, and the
+# densities are gone:
 #
 # $$
 # 1 - u = \frac{\max(\chi_1, \, \chi_2 R_{12})}{\chi_1 + \chi_2 R_{12}}. \tag{17}

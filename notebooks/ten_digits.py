@@ -92,7 +92,8 @@ bounds = ten.bounds()
 chi = ten.prevalence()
 assert (ten.classes["test"] == test.classes).all()
 flagged = np.flatnonzero(~bounds.consistent)
-flagged = flagged[np.argsort(-bounds[flagged].sure_loss(chi), kind="stable")]
+losses = bounds[flagged].sure_loss(chi).round(9)
+flagged = flagged[np.argsort(-losses, kind="stable")]
 ordinary = bounds.consistent.argmax()
 worst = flagged[0]
 

@@ -126,7 +126,7 @@ print(f"Error with that for q = 0.5 at every q:     {baseline:.3f}")
 # momentum. Our full-size run on the digits does use momentum, so the two are different readings of
 # the algorithm. We try momentum on the toy too, [below](#one-change-at-a-time).
 
-# %%
+# %% tags=["hide-input"]
 stages = list(printed_schedule(grid))
 assert [stage.sigma for stage in stages] == [1] + [2, 4] * 99
 assert [stage.q for stage in stages if stage.final] == grid.tolist()
@@ -149,7 +149,7 @@ print(f"There are {len(stages)} stages, and {STEPS * len(stages):,} steps.")
 # results do not use. So the comparison favours them. Here is one run of each. We also run the
 # printed method at the learning rate 10, for a later section.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 rates = [LEARNING_RATE, 10]
 both_rates = replace(toy_study.PRINTED, learning_rate=rates)
 by_rate = both_rates(toy.Runs([seed] * 2, per_class), grid)
