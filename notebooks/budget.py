@@ -25,9 +25,7 @@
 # %% tags=["parameters"]
 seed = 0  # seeds the repeated samples (0 or more)
 repeats = 30  # samples over which a random error is averaged (20 to 1,000)
-prevalence = (
-    0.8  # class 1's true prevalence in the test population (0.1 to 0.9)
-)
+prevalence = 0.8  # class 1's true test prevalence (0.1 to 0.9)
 
 # %%
 import matplotlib.pyplot as plt
@@ -470,7 +468,7 @@ show(
     "model-form error.",
 )
 for name in "training sample", "test sample", "binning":
-    print(f"The slope for {name} is {slopes[name]:.2f}.")
+    print(f"Slope of the error from {name}: {slopes[name]:.2f}")
 
 # %% [markdown]
 # > **Figure (Error against effort).** The size of each error as we spend more on it. The dotted
@@ -548,7 +546,6 @@ def survey(n, grid):
 
 
 # %% tags=["hide-input"]
-
 surveys = {}
 summary = {}
 for n in (100, 1000, 10_000):
@@ -592,7 +589,9 @@ show(
     "Confidence intervals shrink with the sample. Brackets keep their "
     "width, and in small surveys they often miss.",
 )
-print("Widths of the bracket:", *summary.loc["bracket: width"].round(3))
+print(
+    "Bracket widths, as surveys grow:", *summary.loc["bracket: width"].round(3)
+)
 
 # %% [markdown]
 # > **Figure (Fifteen surveys of each size).** The confidence interval shrinks as the survey grows.

@@ -409,7 +409,10 @@ print(f"to the distance,\nand the wrong model adds {by_model:.3f}.")
 # may rank the methods differently. Wu, Lin and Weng report their methods to be more stable than
 # Hastie and Tibshirani's, which agrees with our last setting.
 #
-# The package's estimator, `companion.SwitchingClassifier`, uses Wu, Lin and Weng's coupling.
+# The package's estimator, `companion.SwitchingClassifier`, nevertheless uses Wu, Lin and Weng's
+# coupling. On the real data sets of [its benchmark](../book/estimator.md) the two are nearly level,
+# and theirs has slightly the lower cross-entropy on held-out samples. That benchmark recalibrates
+# each pair first, whereas this experiment couples the pairs as they were fitted.
 #
 # Every coupling also discards information. It returns probabilities that add up to 1 however badly
 # the pairs disagree. The paper's contribution is to *test* that disagreement, which is evidence

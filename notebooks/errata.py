@@ -284,7 +284,7 @@ subsets = [W for n in range(4) for W in itertools.combinations(range(3), n)]
 passing = [W for W in subsets if satisfies_definition_11(eq_28, W)]
 assert passing == [()]
 assert satisfies_definition_11(ratio_matrix([0, 1, 2]), (1, 2))
-print(f"Of the {len(subsets)} sets W, Eq. 28 passes with:", *passing)
+print(f"Of the {len(subsets)} sets W, Eq. 28 passes only with the empty one.")
 
 # %% [markdown]
 # > **Clarification (Proposition 4).** The ratio must be below 1 on a set of "finite" measure, and
@@ -375,8 +375,7 @@ print(f"Scaling the output gives {9 * before[0]:.2f}.")
 # > Section 4.2.1 notes that different densities can share their ratios, and Section 6.1 recovers
 # > the densities from the mixture, by Eq. 48.
 #
-# Here are two pairs of densities on three outcomes, with a column for each class. They differ, and
-# their posteriors are the same.
+# Here are two pairs of densities on three outcomes. They differ, and their posteriors are the same.
 
 # %% tags=["hide-input"]
 chi = np.array([0.7, 0.3])
@@ -386,5 +385,5 @@ posteriors = [chi * P / (P @ chi)[:, None] for P in (one, other)]
 
 assert np.allclose([one.sum(axis=0), other.sum(axis=0)], 1)
 assert np.allclose(*posteriors) and not np.allclose(one, other)
-print("Posterior of class 1, in both:", posteriors[0][:, 0].round(3))
-print("Its density, in each:", one[:, 0], other[:, 0])
+print("Posterior of class 1, from both pairs:", posteriors[0][:, 0].round(3))
+print("Density of class 1:", one[:, 0], "or", other[:, 0])

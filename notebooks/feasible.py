@@ -26,9 +26,7 @@
 # %% tags=["parameters"]
 seed = 0  # seeds the random intervals and the simulated classifiers; any whole number from 0
 n_classes = 5  # classes in the comparison with a linear program, 3 to 8
-per_class = (
-    1000  # points of each class in the comparison of families, 200 to 20,000
-)
+per_class = 1000  # points a class when families are compared, 200 to 20,000
 
 # %%
 import itertools

@@ -25,9 +25,7 @@
 
 # %% tags=["parameters"]
 seed = 0  # seeds the random samples and models; any whole number from 0
-prevalence = (
-    0.3  # class 1's prevalence in the slider's right panel, 0.05 to 0.95
-)
+prevalence = 0.3  # of class 1, in the slider's right panel, 0.05 to 0.95
 models = 1000  # random models on which the bound is tried, 10 to 100,000
 
 # %%

@@ -406,7 +406,7 @@ print("On the two cells, y . v =", margins.round(3))
 # %%
 half = normalizability(looping[r < 0.5], dr)
 assert found.normalizable and not half.normalizable
-print("Half of the curve has the certificate", half.certificate.round(3))
+print(f"Half of the curve is normalizable: {half.normalizable}")
 
 # %% [markdown]
 # ## Are the ratios measurable?

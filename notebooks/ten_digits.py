@@ -135,7 +135,7 @@ print(f"On the right, none always wins against more than {most[1]}.")
 # [Definition 11](consistency.ipynb#definition-11), $W$ can hold that one class, with the other nine
 # in $V$.
 #
-# The rest of that matrix has no pattern. The classifier for 3 against 5, say, has never seen this
+# The rest of that matrix is arbitrary. The classifier for 3 against 5, say, has never seen this
 # digit, so its answer is a [spurious extension](multiclass.ipynb#definition-8) of a ratio $0/0$.
 # Definition 11 asks nothing of the ratios within $V$, and here we see why that is right.
 #
