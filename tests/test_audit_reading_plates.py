@@ -177,12 +177,9 @@ def test_marks_keep_their_rows_and_the_rule_keeps_the_marks(audited, plate):
     data = audited(CYCLES, above=["undetermined"])
     assert data.X[:10, 0].tolist() == [42] * 9 + [40] and not data.wild_cells.any()
     assert data.features[0].range.usual[1] == 42
-    assert plate("N1", "Undetermined", "25", "Undetermined", rule=data).X[:, 0].tolist() == [
-        42,
-        25,
-        42,
-    ]
-    with pytest.raises(ValueError, match="audit read 'Undetermined' with --above"):
+    new = plate("N1", "Undetermined", "25", "Undetermined", rule=data)
+    assert new.X[:, 0].tolist() == [42, 25, 42]
+    with pytest.raises(ValueError, match="audit read 'undetermined' with --above"):
         plate("N1", "25", rule=data, below=["Undetermined"])
 
 
@@ -210,10 +207,11 @@ def test_a_row_with_only_a_suspected_code_stays_for_the_checks_to_name(audited):
     assert data.rows[data.wild_cells > 0].tolist() == [22] and data.unmeasured.rows.tolist() == [23]
 
 
-def test_a_text_that_the_audit_called_missing_may_be_given_a_direction(audited, plate):
+def test_a_text_that_the_audit_called_missing_stays_missing(audited, plate):
     rule = audited(missing=["HI"])
     assert np.isnan(plate("IgG,IgM", "HI,0.3", rule=rule).X[0, 0])
-    assert plate("IgG,IgM", "HI,0.3", rule=rule, above=["hi"]).X[0, 0] == pytest.approx(TOP)
+    with pytest.raises(ValueError, match="with --missing.*with --above, repeat the audit"):
+        plate("IgG,IgM", "HI,0.3", rule=rule, above=["hi"])
 
 
 @pytest.mark.parametrize("options", [{"above": ["ND"], "missing": ["nd"]}, {"below": [" "]}])

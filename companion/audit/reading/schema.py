@@ -57,24 +57,20 @@ class Schema:
     def extend(self, options: Options) -> Options:
         """Return a new file's `options` together with those that the audit stored.
 
-        A text that the audit read as missing may be given a direction. A direction is part of the
-        fitted rule, and cannot be changed.
+        The meaning of a text is part of the fitted rule, and cannot be changed: a model that was
+        fitted without the readings beyond the range knows nothing of them.
         """
-        directed = set(map(spelling_key, [*options.above, *options.below]))
-        still_missing = [text for text in self.missing if spelling_key(text) not in directed]
-        for stored, option, others in [
-            (self.above, "--above", [*options.below, *options.missing]),
-            (self.below, "--below", [*options.above, *options.missing]),
-        ]:
-            for text in others:
-                if spelling_key(text) in map(spelling_key, stored):
-                    raise ValueError(
-                        f"the audit read {quote(text)} with {option}, and a new file is read "
-                        "in the same way. To change that, repeat the audit."
-                    )
+        given_to = {spelling_key(text): option for option, text in _marks(options)}
+        for option, text in _marks(self):
+            other = given_to.get(spelling_key(text), option)
+            if other != option:
+                raise ValueError(
+                    f"the audit read {quote(text)} with {option}, and the rule was fitted that "
+                    f"way. To read it with {other}, repeat the audit with that option."
+                )
         return replace(
             options,
-            missing=list(dict.fromkeys([*still_missing, *options.missing])),
+            missing=list(dict.fromkeys([*self.missing, *options.missing])),
             above=list(dict.fromkeys([*self.above, *options.above])),
             below=list(dict.fromkeys([*self.below, *options.below])),
             merge=list(dict.fromkeys([*self.merge, *options.merge])),
@@ -104,6 +100,12 @@ class Schema:
         raise ValueError(
             "the rule's schema is from a later version of companion. Upgrade to read it."
         )
+
+
+def _marks(source: Schema | Options) -> list[tuple[str, str]]:
+    """List each text that stands in for a reading, after its option."""
+    texts = {"--missing": source.missing, "--above": source.above, "--below": source.below}
+    return [(option, text) for option in texts for text in texts[option]]
 
 
 # Each function below returns a stored value with its type, or raises a KeyError or a TypeError.
