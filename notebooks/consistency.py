@@ -191,7 +191,8 @@ def draw_triangle(ax, R):
         ax.contourf(x, y, region, [0, np.inf], colors=COLORS[j], alpha=0.45)
         ax.text(*vertices[j] + nudge, f"$q_{j + 1} = 1$", ha="center")
         hole &= region < 0
-        if (won := region > 0).any():
+        won = region > 0
+        if won.any():
             middle = x[won].mean(), y[won].mean()
             ax.text(*middle, j + 1, ha="center", va="center", bbox=badge)
     for j, k in pairs(3):

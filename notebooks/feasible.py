@@ -245,6 +245,7 @@ Psi.rename(lambda i: f"Vertex {i + 1}").round(3)
 
 # %%
 def support(lower):
+    # Floyd-Warshall: allow chains through one more class at a time.
     closure = lower
     for m in range(len(lower)):
         through_m = np.outer(closure[:, m], closure[m])

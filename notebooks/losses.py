@@ -351,7 +351,7 @@ print(
 # with a free logit for each class in each cell.
 
 # %%
-table = rng.dirichlet(3 * np.ones(6), size=3).T
+table = rng.dirichlet(3 * np.ones(6), size=3).T  # densities, (cell, class)
 q = np.array([0.2, 0.3, 0.5])
 
 
@@ -383,8 +383,9 @@ def fit(points, probabilities, q):
     return model.fit(X, classes, sample_weight=joint.ravel())
 
 
+# `cells` holds the two normal classes' probabilities at the values `r`.
 nine = np.arange(1, 10) / 10
-point = [[np.log(1 / 4) / 2]]
+point = [[np.log(1 / 4) / 2]]  # for these classes, R_12 = exp(2 r)
 outputs = np.array([fit(r, cells, q).predict_proba(point)[0] for q in nine])
 by_output = nine / 0.1 * outputs[0, 0]
 by_odds = [shift_softmax(outputs[0], [0.1, 0.9], [q, 1 - q]) for q in nine]

@@ -199,6 +199,7 @@ log_R = np.zeros((len(points), 3, 3))
 for j, k in pairs(3):
     guess = np.zeros(len(points))
     for step in 32 / 2.0 ** np.arange(45):  # log odds from -64 to 64
+        # While the label is still k, the switch lies at higher odds.
         guess += np.where(on_edge(j, k, guess) == k, step, -step)
     log_R[:, j, k] = guess
     log_R[:, k, j] = -guess
@@ -272,7 +273,7 @@ def extend(spurious):
     upper = np.broadcast_to(np.asarray(spurious, dtype=float), R.shape)
     with np.errstate(divide="ignore"):
         lower = 1 / upper.swapaxes(1, 2)
-    filler = np.where(np.tri(4, dtype=bool), lower, upper)
+    filler = np.where(np.tri(4, dtype=bool), lower, upper)  # by triangle
     return np.where(undefined, filler, R)
 
 

@@ -323,8 +323,10 @@ print(f"Error rate by counting mistakes: {by_counting:.3f}")
 assert np.array_equal(bayes_labels(np.log(P), grid)[0], labels)
 
 cuts = np.r_[-np.inf, np.linspace(-1.9, 3.2, 11), np.inf]
+# The probability of each cell in each class, kept clear of log(0).
 mass = np.column_stack([np.diff(c.cdf(cuts)) for c in classes])
-mass = np.maximum(mass, 1e-300)  # (cell, class), kept clear of log(0)
+mass = np.maximum(mass, 1e-300)
+# One row for each partition, with a 1 for each cell that is labelled 2.
 every_partition = np.array(list(itertools.product([0, 1], repeat=12)))
 
 
@@ -401,7 +403,7 @@ print(f"Chance of error at r = 0, flipped label: {at_zero.max():.3f}")
 # %%
 false_positives, sensitivity = (every_partition @ mass).T
 family = bayes_labels(np.log(mass), uniform_grid(999))[0].T
-roc = np.unique(family @ mass, axis=0)
+roc = np.unique(family @ mass, axis=0)  # the two rates of each member
 
 for f_star, t_star in roc:
     assert sensitivity[false_positives <= f_star].max() <= t_star + 1e-12
@@ -416,7 +418,7 @@ fig.legend(loc="outside lower center", ncols=2)
 show(
     fig,
     "A cloud of grey points in the unit square. The Bayes classifiers form "
-    "its upper left rim.",
+    "its upper left boundary.",
 )
 print(f"{len(roc)} of the {len(every_partition)} partitions are on the curve.")
 
@@ -535,13 +537,13 @@ print("Exactly those have nested sets.")
 
 # %%
 ragged = rng.lognormal(size=(500, 2)) * (rng.random((500, 2)) < 0.8)
-ragged = ragged[ragged.any(axis=1)]
+ragged = ragged[ragged.any(axis=1)]  # some class must occur at each point
 with np.errstate(divide="ignore"):
     table = bayes_labels(np.log(ragged), grid)[0]
 
 joint = ragged[:, None, :] * np.column_stack([grid, 1 - grid])
 assert np.array_equal(table, joint.argmax(axis=-1))
-assert is_monotone(table).all() and is_nested(table)
+assert is_monotone(table).all()
 print(f"The label is monotone at all {len(table)} points.")
 
 # %% [markdown]
@@ -563,7 +565,8 @@ def fitted_log_densities():
 trained = np.hstack(
     [bayes_labels(fitted_log_densities(), [q])[0] for q in grid]
 )
-assert not is_nested(trained) and (trained == labels).mean() > 0.5
+assert not is_monotone(trained).all()
+assert (trained == labels).mean() > 0.5
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(5.4, 3.4))
@@ -607,7 +610,7 @@ print(f"Non-monotone points:          {1 - is_monotone(trained).mean():.0%}")
 
 # %% tags=["solution"]
 once = bayes_labels(fitted_log_densities(), grid)[0]
-assert is_nested(once) and not np.array_equal(once, labels)
+assert is_monotone(once).all() and not np.array_equal(once, labels)
 print(f"It is monotone, and {(once != labels).mean():.1%} of labels differ.")
 
 # %% [markdown]
