@@ -27,8 +27,8 @@ from companion.problems import check
 # ## The Bayes classifier
 #
 # > **Problem 1.**
-# > At some point, classes 1 and 2 have the densities $P_1$ and $P_2$. A share
-# > $\alpha$ of the population is in class 1. Return the label, 1 or 2, that is
+# > At some point, classes 1 and 2 have the densities $P_1$ and $P_2$. Class 1
+# > has the prevalence $\alpha$. Return the label, 1 or 2, that is
 # > less often wrong there ([Definition 4](partitions.ipynb#definition-4)). A
 # > tie may go either way.
 
@@ -43,10 +43,11 @@ check(bayes_label)
 
 # %% [markdown] tags=["solution"]
 # **Solution.**
-# Members of class 1 turn up near the point at the rate $\alpha P_1$, and members
-# of class 2 at the rate $(1-\alpha)P_2$. Whichever label we give, we are wrong
+# The joint densities at the point are $\alpha P_1$ for class 1 and
+# $(1-\alpha)P_2$ for class 2. Whichever label we give, we are wrong
 # about the members of the other class. So we name the class with the larger
-# rate. The label depends on $\alpha$, and the rest of the method rests on that.
+# joint density. The label depends on $\alpha$, and the whole method rests on
+# that.
 
 
 # %% tags=["solution"]
@@ -69,7 +70,7 @@ check(bayes_label)
 
 # %%
 def ratio_interval(labels, grid):
-    """Return the low and the high end of the interval for P2 / P1."""
+    """Return the lower and the upper bound on P2 / P1."""
     raise NotImplementedError
 
 
@@ -84,9 +85,9 @@ check(ratio_interval)
 # R_{12} \le \frac{\alpha}{1-\alpha}.
 # $$
 #
-# A label of 2 gives the opposite inequality. So the low end is the largest odds
-# with the label 2, and the high end is the smallest odds with the label 1. If
-# one of the labels never occurs, nothing bounds that side, and its end stays at
+# A label of 2 gives the opposite inequality. So the lower bound is the largest odds
+# with the label 2, and the upper bound is the smallest odds with the label 1. If
+# one of the labels never occurs, nothing bounds that side, and its bound stays at
 # 0 or at infinity.
 
 
@@ -169,7 +170,7 @@ check(posterior)
 
 # %% [markdown] tags=["solution"]
 # **Solution.**
-# Start from Bayes' rule, and divide its top and its bottom by $P_1$:
+# Start from Bayes' rule, and divide its numerator and denominator by $P_1$:
 #
 # $$
 # \begin{aligned}

@@ -158,8 +158,8 @@ check(densities_fit)
 #
 # The Floyd–Warshall algorithm finds the largest products, by allowing chains
 # through one more class at a time. The cycles then show on the diagonal. It is
-# not enough to test every three classes, since the shortest bad cycle can run
-# through all $K$.
+# not enough to test every three classes, since the shortest cycle with a product
+# above 1 can run through all $K$.
 
 
 # %% tags=["solution"]
@@ -180,8 +180,9 @@ check(densities_fit)
 # > Three classes are equally common, and three classifiers state ratios with
 # > $R_{12}R_{23}R_{31} > 1$, which no densities have. Each sells a bet on $j$
 # > against $k$ at the price that it thinks fair, $1/(1+R_{jk})$ a unit. A unit
-# > pays 1 if the class is $j$, pays nothing if it is $k$, and is refunded if it
-# > is neither. Return how many units to buy of the bets on 1 against 2, on 2
+# > pays 1 if the class is $j$, pays nothing if it is $k$, and is called off, with
+# > its price refunded, if it is neither.
+# > Return how many units to buy of the bets on 1 against 2, on 2
 # > against 3 and on 3 against 1, so that you gain whatever the class is.
 
 
@@ -197,7 +198,7 @@ check(winning_stakes)
 # **Solution.**
 # Let $m_1$, $m_2$ and $m_3$ be the money paid for the three bets. At the price
 # $1/(1+R)$, a bet that wins brings a profit of $R$ times what was paid for it.
-# Under each class one bet wins, one is lost and one is refunded. So the gains
+# Under each class one bet wins, one is lost and one is called off. So the gains
 # under classes 1, 2 and 3 are
 #
 # $$

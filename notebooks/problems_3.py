@@ -108,7 +108,7 @@ check(ratio_from_output)
 # ## The probability behind a score
 #
 # > **Problem 3.**
-# > A model gives a real score $v$. It pays $\lambda_+(v)$ if the label is $+1$,
+# > A model gives a real score $v$. Its loss is $\lambda_+(v)$ if the class is $+1$,
 # > and $\lambda_-(v)$ if it is $-1$. Both losses are smooth and convex, and are
 # > given as Python functions. Training has found the [best
 # > score](links.ipynb) at some point. Return the probability of $+1$ there, to
@@ -139,8 +139,8 @@ check(inverse_link)
 # $$
 #
 # For the logistic loss this is the sigmoid, and for other losses it is not. The
-# hinge loss is not smooth: its best score sits on a corner, at $+1$ for every
-# $p$ above $1/2$, so no formula can recover $p$. Class switching still can,
+# hinge loss is not smooth: its best score sits where the loss bends, at $+1$
+# for every $p$ above $1/2$, so no formula can recover $p$. Class switching still can,
 # since it needs only the score's sign.
 
 
@@ -159,9 +159,10 @@ check(inverse_link)
 #
 # > **Problem 4.**
 # > A survey has measured many samples, and knows the class of none. The array
-# > `ratios` holds each sample's $R_{12} = P_2/P_1$. Return the prevalence $x$
+# > `ratios` holds each sample's $R_{12} = P_2/P_1$. Return the prevalence $\chi_2$
 # > of class 2 under which these measurements are likeliest, to within 0.005.
-# > [The closing chapter](diagnostic.ipynb) meets this problem in a real assay.
+# > [The uncertainty budget](budget.ipynb) derives the likelihood, and
+# > [the closing chapter](diagnostic.ipynb) meets the problem in real data.
 
 
 # %%
@@ -177,21 +178,24 @@ check(estimate_prevalence)
 # A measurement from the survey has the density
 #
 # $$
-# (1-x)P_1 + xP_2 = P_1\,(1 - x + xR_{12}).
+# \begin{aligned}
+# &(1-\chi_2)P_1 + \chi_2P_2 \\
+# &\quad = P_1\,(1 - \chi_2 + \chi_2R_{12}).
+# \end{aligned}
 # $$
 #
-# The factor $P_1$ is unknown, but does not depend on $x$. So the likeliest $x$
-# maximises the sum of $\log(1 - x + xR_{12})$ over the samples, and a search
-# from 0 to 1 finds it. Once more the ratios are all that we need.
+# The factor $P_1$ is unknown, but does not depend on $\chi_2$. So the likeliest
+# $\chi_2$ maximises the sum of $\log(1 - \chi_2 + \chi_2R_{12})$ over the
+# samples, and a search from 0 to 1 finds it. Once more the ratios are all that we need.
 #
 # Counting the samples with $R_{12} > 1$ would not do. Where class 2 is rare, the
-# false alarms from class 1 can outnumber its true members.
+# false positives from class 1 can outnumber its true members.
 
 
 # %% tags=["solution"]
 def estimate_prevalence(ratios):
     candidates = np.linspace(0, 1, 1001)
-    scores = [np.log(1 - x + x * ratios).sum() for x in candidates]
+    scores = [np.log(1 - chi + chi * ratios).sum() for chi in candidates]
     return candidates[np.argmax(scores)]
 
 

@@ -81,7 +81,7 @@ MISTAKES = [
     ("ratio_from_output", lambda output, q: (1 - output) / output, "prevalence q"),
     ("inverse_link", lambda v, plus, minus: 1 / (1 + np.exp(-v)), "sigmoid"),
     ("inverse_link", lambda v, plus, minus: minus(v) / (minus(v) + plus(v)), "slopes"),
-    ("estimate_prevalence", lambda ratios: np.mean(ratios > 1), "false alarms"),
+    ("estimate_prevalence", lambda ratios: np.mean(ratios > 1), "false positives"),
     ("estimate_prevalence", lambda ratios: np.mean(ratios / (1 + ratios)), "1/2"),
 ]
 

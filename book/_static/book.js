@@ -115,8 +115,8 @@ const book = {
 
   // companion_moved.py leaves a note at each anchor that has moved.
   followMove() {
-    const link = document.querySelector(".moved:target a");
-    if (link) location.replace(link.href);
+    const note = document.getElementById(location.hash.slice(1));
+    if (note?.matches(".moved")) location.replace(note.querySelector("a").href);
   },
 
   // `numbers` holds the printed page of each id.

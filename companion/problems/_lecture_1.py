@@ -37,7 +37,7 @@ def ratio_interval(answer: Answer) -> None:
             {
                 "Those bracket the switch point. The ratio is its odds.": [0.5, 0.8],
                 "That is P1 / P2. The odds of class 1 at the switch are P2 / P1.": [1 / 4, 1],
-                "Return the low end first.": [4, 1],
+                "Return the lower bound first.": [4, 1],
             },
         ),
         Case((np.array([2, 2, 2, 1]), grid), [4, 9], each_label),

@@ -87,7 +87,7 @@ def densities_fit(answer: Answer) -> None:
 
 def winning_stakes(answer: Answer) -> None:
     balance = (
-        "Under each class one bet wins, one loses and one is refunded. Write the three gains in "
+        "Under each class one bet wins, one loses and one is called off. Write the three gains in "
         "terms of the money paid for each bet, and make each win the same multiple of its loss."
     )
     for ratios in [(2, 2, 2), (8, 0.5, 0.5), (0.1, 3, 3.5), (1.5, 20, 0.04)]:

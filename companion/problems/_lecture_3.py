@@ -82,7 +82,7 @@ def inverse_link(answer: Answer) -> None:
             expit(1),
             level,
             {
-                "That is the probability of the label -1.": expit(-1),
+                "That is the probability of the class -1.": expit(-1),
                 "It is the slopes of the two losses that balance, and not their values.": by_values,
             },
         ),
@@ -99,7 +99,7 @@ def inverse_link(answer: Answer) -> None:
 
 
 def estimate_prevalence(answer: Answer) -> None:
-    likelihood = "A sample's likelihood is P1 * (1 - x + x R). Maximise the sum of the logarithms."
+    likelihood = "A sample's likelihood is P1 * (1 - chi + chi R). Maximise the sum of the logs."
     # A test that finds 90% of class 2 and 80% of class 1 gives one of these two ratios.
     two_results = [0.9 / 0.2, 0.1 / 0.8]
     # Three results, with the chances 0.7, 0.2 and 0.1 in class 1, and 0.1, 0.3 and 0.6 in class 2.
@@ -111,7 +111,7 @@ def estimate_prevalence(answer: Answer) -> None:
             0.1,
             likelihood,
             {
-                "That counts the positive results, and most of them are false alarms.": 0.27,
+                "That counts the positive results, and most of them are false positives.": 0.27,
                 "That averages posteriors which assume a prevalence of 1/2.": (
                     np.mean(survey / (1 + survey))
                 ),
