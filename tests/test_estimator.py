@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from companion import RatioBounds, SwitchingClassifier
-from companion.estimator import _calibration, _classifier, _models, _routes
+from companion.estimator import _classifier, _models, _routes
 from companion.grid import bayes_labels, log_odds_grid, pairwise_log_ratios
 from companion.theory import gaussians
 
@@ -182,7 +182,6 @@ RELEASED = {
     SwitchingClassifier: "estimator method grid cv n_jobs random_state n_features_in_ classes_ "
     "prevalence_ grid_ method_ _route _reference _sharpness",
     _routes.Route: "preparation estimator names grid seed pairs folds forms calibrations whole",
-    _calibration.Calibration: "floors centre scale coefficients",
 }
 
 
@@ -191,7 +190,7 @@ def test_the_attributes_in_a_released_pickle_are_enough(method):
     X, y = blobs([20] * 3)
     model = SwitchingClassifier(method=method, grid=[0.2, 0.8], cv=2).fit(X, y)
     expected = model.predict_proba(X), model.estimate_prevalence(X).estimate
-    for part in [model, model._route, *getattr(model._route, "calibrations", [])]:
+    for part in [model, model._route]:
         kept = next(names for kind, names in RELEASED.items() if isinstance(part, kind)).split()
         part.__dict__ = {name: value for name, value in vars(part).items() if name in kept}
     assert np.array_equal(model.assess(X).probabilities, expected[0])

@@ -12,11 +12,14 @@ from companion.estimator._inputs import are_shares
 _DOUBT = 0.08  # of a row, moved to the other class, so that a perfect split has a finite slope
 _BEND = 0.7  # where the arcsinh bends, in typical distances from the boundary
 _LINEAR_PENALTY = 0.3  # on the straight term, so that the bent one is preferred
+_ASYMMETRY_PENALTY = 0.25  # on the difference between the slopes on the boundary's two sides
 _INTERCEPT_PENALTY = 1.0  # on each class's own intercept
 _MATRIX_PENALTY = 3.0  # on each entry of the matrix
 _COARSEST_VOTE = 0.02  # the highest floor, for a model that gives nothing but 0 and 1
 
-_UNDERFLOW = 1e-300  # a smaller probability counts as 0
+# A float tells probabilities apart down to 1e-308, but only to within this of 1. Reading the two
+# ends to different depths would put the centre of an overconfident model far from its boundary.
+_FINEST_PROBABILITY = 1e-16
 _LARGEST_SCORE = 1e100  # stands for infinity
 _FURTHEST = 100  # typical distances; beyond them the straight term is level
 _NO_SPREAD = 1e-9  # of the scores' size: what rounding leaves of the spread of equal scores
@@ -28,12 +31,13 @@ _NOT_NEGATIVE = (0, None)
 
 def floor(probabilities: Floats) -> float:
     """A unanimous vote says only that the probability is below the least that was seen."""
-    return float(probabilities[probabilities > _UNDERFLOW].min(initial=_COARSEST_VOTE))
+    least = probabilities[probabilities > 0].min(initial=_COARSEST_VOTE)
+    return float(max(least, _FINEST_PROBABILITY))
 
 
 def median(values: Floats, weights: Floats) -> float:
     """The median, as if each value were repeated as often as its weight says."""
-    order = values.argsort()
+    order = values.argsort(kind="stable")
     below = weights[order].cumsum()
     middle = [below.searchsorted(below[-1] / 2, side) for side in ("left", "right")]
     return float(values[order[middle]].mean())
@@ -62,7 +66,7 @@ def _log_odds_of_second(second: Mask, weights: Floats) -> float:
 
 
 def _logistic_fit(basis: Floats, second: Mask, counts: Floats) -> Floats:
-    """The penalised coefficients of a log density ratio on an intercept and two rising terms."""
+    """The penalised coefficients of a log density ratio on the terms of `Calibration`."""
     class_sizes = np.where(second, counts[second].sum(), counts[~second].sum())
     doubt = _doubt(class_sizes)
     targets = np.where(second, 1 - doubt, doubt)
@@ -70,24 +74,29 @@ def _logistic_fit(basis: Floats, second: Mask, counts: Floats) -> Floats:
     balancing = class_sizes**-0.5
     weights = counts * balancing / np.average(balancing, weights=counts)
     offset = _log_odds_of_second(second, weights)
-    penalty = np.array([0, 0, _LINEAR_PENALTY])
+    asymmetry = np.array([0, -1, 1, 0])
+    straight = np.array([0, 0, 0, 1])
+    penalty = _ASYMMETRY_PENALTY * np.outer(asymmetry, asymmetry)
+    penalty += _LINEAR_PENALTY * np.outer(straight, straight)
 
     def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
         log_odds = basis @ coefficients + offset
         log_loss = weights @ (np.logaddexp(0, log_odds) - targets * log_odds)
         gradient = (weights * (expit(log_odds) - targets)) @ basis
-        return log_loss + penalty @ coefficients**2 / 2, gradient + penalty * coefficients
+        pull = penalty @ coefficients
+        return log_loss + coefficients @ pull / 2, gradient + pull
 
-    limits = [_FREE, _NOT_NEGATIVE, _NOT_NEGATIVE]
-    return minimize(loss_and_gradient, [0, 1, 0], jac=True, method="L-BFGS-B", bounds=limits).x
+    limits = [_FREE, _NOT_NEGATIVE, _NOT_NEGATIVE, _NOT_NEGATIVE]
+    return minimize(loss_and_gradient, [0, 1, 1, 0], jac=True, method="L-BFGS-B", bounds=limits).x
 
 
 class Calibration:
     """A map from a score to log(P_second / P_first) that never falls.
 
     It is a logistic regression on the score and its arcsinh. The second term lets the evidence
-    level off where an outlying row would make the model far too sure. Scores that all lie in
-    [0, 1] are read as probabilities, and turned into log odds first.
+    level off where an outlying row would make the model far too sure. It has a slope of its
+    own on each side of the centre, since a model is often more overconfident of one class than of
+    the other. Scores that all lie in [0, 1] are read as probabilities, and turned into log odds.
 
     Parameters
     ----------
@@ -100,13 +109,18 @@ class Calibration:
         For probabilities, what is added to p and to 1 - p before their logarithms are taken.
     centre, scale : float
         They standardise the log odds.
-    coefficients : array of shape (3,)
-        Of the intercept, the arcsinh and the straight term.
-    information : nested list of shape (3, 3)
+    two_sided : bool
+        False in a map that was saved by release 0.2 or earlier, where the sides share one slope.
+    coefficients : array of shape (4,)
+        Of the intercept, the arcsinh below the centre and above it, and the straight term.
+    information : nested list of shape (4, 4)
         Their Fisher information, without the penalty.
     """
 
+    two_sided = False
+
     def __init__(self, scores: Floats, second: Mask, counts: Floats) -> None:
+        self.two_sided = True
         self.floors = [floor(scores), floor(1 - scores)] if are_shares(scores) else None
         self.centre, self.scale = _centre_and_scale(self._log_odds(scores), second, counts)
         basis = self._basis(scores)
@@ -124,7 +138,8 @@ class Calibration:
         x = (self._log_odds(scores) - self.centre) / self.scale
         bent = _BEND * np.arcsinh(x / _BEND)
         straight = x.clip(-_FURTHEST, _FURTHEST)
-        return np.stack([np.ones_like(x), bent, straight], axis=-1)
+        sides = [bent.clip(max=0), bent.clip(min=0)] if self.two_sided else [bent]
+        return np.stack([np.ones_like(x), *sides, straight], axis=-1)
 
     def __call__(self, scores: Floats) -> Floats:
         """The log ratios of scores of any shape."""
@@ -136,7 +151,7 @@ class Calibration:
         The penalty would hide that uncertainty from a resample.
         """
         basis = self._basis(scores)
-        covariance = np.linalg.inv(self.information + _RIDGE * np.eye(3))
+        covariance = np.linalg.inv(self.information + _RIDGE * np.eye(len(self.coefficients)))
         return (basis @ covariance * basis).sum(axis=1)
 
 

@@ -160,7 +160,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         The method in use.
     n_features_in_ : int
         The number of columns of X, if it has columns.
-    feature_names_in_ : array of shape (n_features_in_,)
+    feature_names_in_ : array of shape (n_features,)
         Their names, if all are text.
 
     Examples
