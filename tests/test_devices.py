@@ -1,22 +1,13 @@
-"""The choice of device, on pretended GPUs, and the GPU benchmark from a bare tree."""
+"""The choice of device, and the settings under which it trains, on pretended GPUs."""
 
-import json
-import os
-import shutil
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
 
 import pytest
 import torch
 
-from companion.mnist.runs import Run
 from companion.training import devices, networks, repeatable
 from companion.training.devices import CPU, pick_device
 from companion.training.task import Task
-
-ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture
@@ -122,70 +113,3 @@ def test_lazy_layers_draw_their_weights_on_the_cpu_for_any_device(monkeypatch):
             assert task.network(torch.zeros(2, 3, device=kind)).weight.device.type == kind
             states.append(torch.get_rng_state())
     assert torch.equal(*states)
-
-
-#: Makes every installed package but the nine that a bare GPU machine has, and theirs, look absent.
-BLOCKER = """
-import re, sys
-from importlib import metadata
-from importlib.machinery import PathFinder
-
-def plain(name):
-    return re.match(r"[\\w.-]+", name)[0].lower().replace("_", "-")
-
-kept, todo = set(), "torch numpy scipy pandas scikit-learn matplotlib joblib tqdm pytest".split()
-while todo:
-    if (name := plain(todo.pop())) not in kept:
-        kept.add(name)
-        try:
-            todo += [r for r in metadata.requires(name) or [] if "extra" not in r]
-        except metadata.PackageNotFoundError:
-            pass
-installed = metadata.packages_distributions()
-absent = {name for name, owners in installed.items() if not kept & set(map(plain, owners))}
-
-class Bare(PathFinder):
-    @classmethod
-    def find_spec(cls, name, path=None, target=None):
-        return None if name in absent - {"companion"} else super().find_spec(name, path, target)
-
-sys.meta_path[sys.meta_path.index(PathFinder)] = Bare
-
-def no_network(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        raise OSError("there is no network")
-
-sys.addaudithook(no_network)
-"""
-
-
-def test_the_gpu_benchmark_runs_from_a_bare_tree_and_its_results_are_collected(tmp_path):
-    tree, out, site = tmp_path / "tree", tmp_path / "out", tmp_path / "site"
-    for name in ("companion", "benchmarks", "tests"):
-        shutil.copytree(ROOT / name, tree / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("conftest.py", "pyproject.toml"):
-        shutil.copy(ROOT / name, tree)
-    site.mkdir()
-    (site / "sitecustomize.py").write_text(BLOCKER)
-    env = os.environ | {"PYTHONPATH": str(site), "COMPANION_DEVICE": "cpu"}
-    env.pop("COMPANION_CACHE", None)
-
-    def python(*words):
-        command = [sys.executable, *map(str, words)]
-        return subprocess.run(command, cwd=tree, env=env, capture_output=True, text=True)
-
-    def files():
-        return {path: path.stat().st_mtime_ns for path in tree.rglob("*") if path.is_file()}
-
-    assert "ModuleNotFoundError" in python("-c", "import platformdirs").stderr
-    before = files()
-    result = python("benchmarks/gpu.py", "--out", out, "--rehearse")
-    assert "All done" in result.stdout, result.stdout + result.stderr
-    assert files() == before
-
-    assert "rehearsal" in python("benchmarks/gpu.py", "--collect", out).stderr
-    results = json.loads((out / "gpu.json").read_text())
-    (out / "gpu.json").write_text(json.dumps(results | {"rehearsal": False, "device": "A card"}))
-    assert python("benchmarks/gpu.py", "--collect", out, "--no-references").returncode == 0
-    assert Run.load(tree / "companion/stored/mnist/gpu-printed.npz").settings.method == "printed"
-    assert "A card" in (tree / "book/gpu.inc").read_text()

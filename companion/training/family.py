@@ -245,7 +245,7 @@ def fit_family(
         `augment`, and 24 without.
     learning_rate : float, optional
         The peak rate of AdamW in the balanced fit. The default, 0.01, suits a small network with
-        random weights, and would wipe out what a pretrained one knows. The weight decay and the
+        random weights, and can wipe out what a pretrained one knows. The weight decay and the
         later steps of ``repaired`` shrink in proportion. For ``printed`` it is the size of every
         step, by default the paper's 0.01.
     batch_size : int, optional
