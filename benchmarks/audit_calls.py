@@ -5,6 +5,7 @@ lost_readings  Plates are called whole, and again with a tenth of each column's 
                lost reading and saying nothing.
 undecided      With known Gaussian densities: how many rows are undecided, how many of the decided
                ones get the Bayes label, and how often the interval holds the true probability.
+near_cutoff    The same for results by a cut-off, against the ideal cut-off on the true ratio.
 
     python benchmarks/audit_calls.py [PART ...] [--repeats N]
 """
@@ -12,14 +13,17 @@ undecided      With known Gaussian densities: how many rows are undecided, how m
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import audit_trials as trials
 import numpy as np
 from audit_trials import Assay, Figures, as_table
 from numpy.random import Generator
 from scipy.special import softmax
+from scipy.stats import norm
 
 from companion._shared.arrays import Codes, Floats, Mask
+from companion.audit import models
 from companion.audit.calls import Calls, decide
 from companion.audit.crossfit import Fitted
 from companion.audit.gaps import Leeway, Question
@@ -30,6 +34,7 @@ from companion.audit.study import run_study
 RESULT = Path(__file__).parent / "results" / "audit_calls.json"
 LOST_SHARE = 0.1
 NEW_ROWS = 1_200
+SPECIFICITY = 0.95
 
 
 class Plates(NamedTuple):
@@ -129,5 +134,25 @@ def undecided(rng: Generator) -> Figures:
         yield f"{name}: interval holds", held.sum(), int(np.sum(~calls.inconsistent))
 
 
+def near_cutoff(rng: Generator) -> Figures:
+    for name, gap in {"strong assay": 3.3, "weak assay": 1.2}.items():
+        data = as_table(trials.gaussian(rng, [200, 100], gap))
+        goal = Request(None, "1", SPECIFICITY, None, seed=0, jobs=1).goal(data)
+        with patch.object(models, "RESAMPLES", 2):  # They have no part in doubt by a cut-off.
+            model = make_model("logistic", seed=0)
+            rule = run_study(data, model, goal, prevalence_given=False, with_rule=True).rule
+        assert rule
+        X, y = trials.gaussian(rng, [NEW_ROWS // 2] * 2, gap)
+        calls = rule.call(as_table((X, y), rule.schema))
+
+        ideal = X[:, 1] - X[:, 0] > norm.ppf(SPECIFICITY, loc=-gap, scale=np.sqrt(2))
+        agrees = calls.call == ideal
+        decided = is_decided(calls)
+        doubted = calls.undecided
+        yield f"{name}: undecided", doubted.sum(), len(y)
+        yield f"{name}: ideal result if decided", agrees[decided].sum(), int(decided.sum())
+        yield f"{name}: ideal result if undecided", agrees[doubted].sum(), int(doubted.sum())
+
+
 if __name__ == "__main__":
-    trials.run_trials(__doc__, {lost_readings: 8, undecided: 20}, RESULT)
+    trials.run_trials(__doc__, {lost_readings: 4, undecided: 10, near_cutoff: 10}, RESULT)

@@ -14,22 +14,19 @@
 # built from it, where should its cut-off go, and what will it say about next
 # week's samples?** This chapter runs the code of `companion audit` on an
 # example whose truth we know, shows its report, and checks the report's main
-# numbers by hand.
+# numbers by hand. A laboratory says *call* for what we have called a label,
+# and we follow it here.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - read an audit's report, and say what its verdict does not promise;
-# > - choose a cut-off for a given specificity, and quote honest rates for it;
-# > - tell a row that is undecided from one that is inconsistent;
+# > - choose a cut-off for a given specificity, and estimate its rates;
+# > - say when a call is in doubt, and when no call can be made;
 # > - estimate a new batch's prevalence, where counting its calls goes wrong.
 #
-# [The manual](../book/audit.md) describes the options. To run the chapter on
-# your own table, give them as parameters:
-#
-# ```bash
-# papermill notebooks/audit.ipynb mine.ipynb \
-#   -r file assay.xlsx -r label status -r out results
-# ```
+# [The manual](../book/audit.md) describes the command. To run this chapter on
+# your own table, [set its parameters](../book/rerun.md), which are the
+# command's options.
 
 # %% tags=["parameters"]
 file = None  # a CSV, TSV or xlsx table; None audits an example
@@ -51,7 +48,9 @@ keep = None  # copy these columns to the output, separated by commas
 where = None  # use only the rows with COLUMN=A,B, or a list of such
 merge = None  # join labels as NEW=OLD1,OLD2, or a list of such
 drop_label = None  # a label whose rows are left out, or a list of them
-missing = None  # a value that means an empty cell, or a list of them
+missing = None  # a text that marks a lost reading, or a list of them
+above = None  # a text that marks a reading above the range, or a list
+below = None  # a text that marks a reading below the range, or a list
 decimal = None  # point or comma, if the file leaves it open
 encoding = None  # the text encoding, if the guess is wrong
 sheet = None  # the worksheet of file
@@ -59,7 +58,8 @@ apply_sheet = None  # the worksheet of apply
 seed = 0  # decides the folds (0 or more)
 jobs = 1  # cores to use, from 1 to 1024, or -1 for all
 
-# %%
+# %% tags=["hide-input"]
+import contextlib
 import html
 import tempfile
 from pathlib import Path
@@ -86,7 +86,8 @@ rules = {
     **dict.fromkeys(["positive", "specificity", "sensitivity"], optional(str)),
     **dict.fromkeys(["group", "by", "weights", "decimal"], optional(str)),
     **dict.fromkeys(["encoding", "sheet", "apply_sheet"], optional(str)),
-    **dict.fromkeys(["columns", "ignore", "keep", "missing"], names),
+    **dict.fromkeys(["columns", "ignore", "keep"], names),
+    **dict.fromkeys(["missing", "above", "below"], names),
     **dict.fromkeys(["where", "merge", "drop_label"], names),
     "prevalence": optional(lambda value: value),
     "model": str,
@@ -108,16 +109,17 @@ use_style()
 #
 # The example is a cellar that must tell three cultivars of wine apart, and
 # above all must detect the third. We simulate its wines, so that we can draw
-# more and learn the truth. The logarithms of three measurements are Gaussian
-# in each class, with the means and covariances of the real wines that ship
-# with scikit-learn (Forina and others).
+# more of them and learn the truth. The logarithms of three measurements are
+# Gaussian in each class, with the means and covariances of the real wines that
+# ship with scikit-learn (Forina and others).
 #
 # We save 200 wines of each cultivar as a European spreadsheet would, with a
-# title, semicolons and decimal commas. One label is typed in capitals, one
+# title, semicolons and decimal commas. One class is typed in capitals, one
 # cell is empty, and one value is below a detection limit. A second file holds
-# a new batch without labels, in which 70% of the wines are of the third kind.
+# a new batch whose classes are withheld. Of those wines, 70% are of the third
+# cultivar.
 
-# %%
+# %% tags=["hide-input"]
 real = load_wine(as_frame=True).frame
 logs = np.log(real[["alcohol", "malic_acid", "alcalinity_of_ash"]])
 rng = np.random.default_rng(0)
@@ -136,24 +138,36 @@ def wines(**counts):
     return table.reset_index(drop=True).rename_axis("sample_id")
 
 
+# The example's files go to a scratch folder. We work inside it, so that the
+# report records their names and not its path.
+example = file is None
 scratch = tempfile.TemporaryDirectory()
-folder, example = Path(scratch.name), file is None
+folder = Path(scratch.name)
+place = contextlib.nullcontext()
 if example:
     typed = wines(first=200, second=200, third=200).astype(str)
     typed.iloc[0, 3] = typed.iloc[0, 3].upper()
-    typed.iloc[1, 0], typed.iloc[2, 1] = "", "<0.75"
+    typed.iloc[1, 0] = ""
+    typed.iloc[2, 1] = "<0.75"
     text = typed.to_csv(sep=";", lineterminator="\n").replace(".", ",")
+    text = "Cellar analysis\n\n" + text
     file = folder / "wine.csv"
-    file.write_text("Cellar analysis\n\n" + text, encoding="utf-8-sig")
+    file.write_text(text, encoding="utf-8-sig")
     batch = wines(first=150, second=150, third=700)
     batch.drop(columns="cultivar").to_csv(folder / "batch.csv")
-    print(*file.read_text("utf-8-sig").splitlines()[:6], sep="\n")
+    print(*text.splitlines()[:6], sep="\n")
 
+# The text's checks hold for the example with no option changed.
 as_told = example and model == "logistic"
 as_told &= all(options[name] is None for name in rules if name != "model")
+results = (out or folder / "results").absolute()
+target = results
 if as_told:
+    place = contextlib.chdir(folder)
+    file = "wine.csv"
+    target = results if out else "results"
     options |= {"positive": "third", "specificity": 0.95}
-    options |= {"apply": folder / "batch.csv", "save": folder / "wine.rule"}
+    options |= {"apply": "batch.csv", "save": "wine.rule"}
 
 # %% [markdown]
 # ## The report
@@ -162,12 +176,15 @@ if as_told:
 # remembering them. So the audit deals the rows into five *folds*, and each
 # fold is classified by a model fitted on the other four (cross-validation).
 # Even the medians that fill empty cells, and the choice of a log scale, come
-# from those four. One call to `companion.audit.audit_file` does all of it.
+# from those four. One call to `companion.audit.audit_file` does all of this,
+# and writes a report that starts with a verdict.
 
 # %%
-results = out or folder / "results"
-summary = audit_file(file, label, results, **options)
-classes, point = summary["classes"], summary["operating_point"]
+with place:
+    summary = audit_file(file, label, target, **options)
+classes = summary["classes"]
+point = summary["operating_point"]
+print(summary["verdict"]["headline"].partition(". ")[0] + ".")
 
 # %% tags=["hide-input"]
 page = (results / "report.html").read_text("utf-8")
@@ -182,7 +199,6 @@ display({"text/html": frame, "text/plain": headline}, raw=True)
 
 # %% [markdown]
 # > **Figure (The report).** The file `report.html` as the audit wrote it.
-# > On a screen, scroll inside the frame for the rest.
 #
 # The first screen holds the verdict and four rates. The **sensitivity**
 # $\mathrm{Se}$ is the share of a class that is found. The **specificity**
@@ -190,25 +206,29 @@ display({"text/html": frame, "text/plain": headline}, raw=True)
 # positive and negative **predictive values**, PPV and NPV, say how often a
 # positive or a negative call is right.
 #
-# Read the notes on how the file was read, too: a misread table makes every
-# number meaningless. And a green verdict says only that no check found a
-# fault in *these* rows. It cannot know whether they resemble the samples
-# that you will meet.
+# The report also notes how the file was read, and a misread table makes every
+# number meaningless. A green verdict says only that no check found a fault in
+# *these* rows. The audit cannot know whether they resemble the samples that
+# you will meet.
 #
 # ## Where the cut-off goes
 #
 # Each row gets a **score**: the base-10 logarithm of its density ratio
 # (likelihood ratio), for the class that we seek against the rest. By the
-# Neyman-Pearson lemma, a cut-off on the true ratio finds more cases than any
-# other rule of the same specificity. Moving the cut-off traces the **ROC
-# curve**.
+# [Neyman-Pearson
+# lemma](partitions.ipynb#the-same-family-as-a-laboratory-sees-it), a cut-off
+# on the true ratio finds more cases than any other rule of the same
+# specificity. Moving the cut-off traces the **ROC curve** (receiver operating
+# characteristic).
 
 # %% tags=["hide-input"]
 if point:
     show(roc_figure(point), "ROC curves of the model and of one column.")
     single = point["best_single"]
     print(f"Area under the curve: {point['auc']['value']:.2f}")
-    print(f"For {single['column']} alone: {single['auc']['value']:.2f}")
+    print(
+        f"The same for {single['column']} alone: {single['auc']['value']:.2f}"
+    )
 else:
     print("Set the parameter positive to see a ROC curve.")
 
@@ -233,14 +253,17 @@ else:
 #
 # The audit takes the least $k$ for which this reaches your target, and
 # reports this share. To aim at 99% therefore takes at least 99 negative rows.
-# Since our wines are simulated, we can hold the stored rule to its word.
-# `companion.audit.apply_rule` classifies 15,000 new ones without fitting.
+# The model and its cut-off are stored together as a *rule*. Since our wines
+# are simulated, we can test it: `companion.audit.apply_rule` classifies 15,000
+# new ones without fitting anything.
 
-# %%
+# %% tags=["hide-input"]
 table = None
 if as_told:
-    wines(first=5000, second=5000, third=5000).to_csv(folder / "many.csv")
-    many = apply_rule(options["save"], folder / "many.csv", folder / "many")
+    rule = folder / "wine.rule"
+    fresh = wines(first=5000, second=5000, third=5000)
+    fresh.to_csv(folder / "many.csv")
+    many = apply_rule(rule, folder / "many.csv", folder / "many")
     keys = ["sensitivity", "specificity"]
     table = pd.DataFrame([point["cutoffs"][0][key] for key in keys], keys)
     table.columns = ["reported", "from", "to"]
@@ -254,47 +277,94 @@ if as_told:
 #
 # ## Rows in doubt
 #
-# Any textbook would have done the same so far. The next question is the
-# paper's. The audit fits a separate model to each pair of classes $j$ and
-# $k$, which gives the ratio of their densities, $R_{jk}=P_k/P_j$. If the
-# ratios come from any densities at all, they obey
+# So far the audit has followed the textbooks. Its next question is the
+# paper's. It fits a separate model to each pair of classes $j$ and $k$, which
+# gives the ratio of their densities, $R_{jk}=P_k/P_j$. If the ratios come from
+# any densities at all, they obey $R_{12}\,R_{23} = R_{13}$, but nothing in the
+# separate fits forces them to. Each ratio is widened by its sampling error, as
+# in [the chapter on sure loss](sure_loss.ipynb), and each row then gets the
+# first of these statuses that applies to it.
 #
-# $$
-# R_{12}\,R_{23} = R_{13},
-# $$
-#
-# and nothing in the separate fits forces them to. Each ratio is widened by
-# its sampling error, as in [the chapter on sure loss](sure_loss.ipynb), and
-# each row then gets one of three statuses.
-#
-# - **Inconsistent:** no densities fit all its ratios, even so
-#   ([Definition 11](consistency.ipynb#definition-11)). Its probabilities are
-#   only a compromise.
-# - **Undecided:** some densities fit, but they allow that the call is no more
-#   likely right than wrong.
-# - **Decided:** all that fit make the call more likely right than wrong.
+# - **No result.** A reading is missing, and some value that it could have had
+#   would change the call.
+# - **Inconsistent.** No densities fit all the row's widened ratios
+#   ([Definition 14](feasible.ipynb#definition-14)), so its probabilities
+#   are only a compromise.
+# - **Undecided.** The row's density ratio is within a factor of two of the
+#   cut-off. Without a cut-off, its call is in doubt when sampling error could
+#   put another class first; [the manual](../book/audit.md#statuses) has the
+#   exact condition.
+# - **Decided.** None of these applies.
 
-# %%
+# %% tags=["hide-input"]
 rows = pd.read_csv(
     results / "rows.csv",
     dtype={"label": str, "predicted": str},
     keep_default_na=False,
 )
+rows = rows[rows.status != "no result"]
 right = (rows.label == rows.predicted).groupby(rows.status.to_numpy())
 table = pd.DataFrame({"rows": right.size(), "share right": right.mean()})
 if as_told:
     decided, undecided = table["share right"][["decided", "undecided"]]
-    assert decided > undecided + 0.2
+    assert decided > undecided + 0.1
 table.round(2)
 
 # %% [markdown]
 # > **Table (Calls by status).** How often the held-out calls of each status
-# > were right. A status that no row has is left out.
+# > were right. Rows without a result have no call, and are left out.
 #
-# The undecided rows are the ones to measure again. Few inconsistent rows are
-# no merit by themselves. With two classes there is a single ratio, which has
-# nothing to contradict. And a model fitted to few rows passes, because its
+# The undecided rows are the ones to measure again. To have few inconsistent
+# rows is no merit in itself. With two classes there is a single ratio, which
+# has nothing to contradict, and a model fitted to few rows passes because its
 # ratios are too uncertain to contradict anything.
+#
+# ## A reading that is not there
+#
+# It is tempting to fill an empty cell with a typical value and carry on. But
+# the readings that get lost are often the extreme ones, such as a well that is
+# too bright to read, and a typical value turns those into confident negatives.
+# So the rule tries the whole audited range in the empty cell, and gives a
+# result only if all the values agree on it.
+#
+# <!-- site-only -->
+#
+# Let us lose the highest tenth of the malic acid readings of our new wines.
+# The third cultivar has the most of that acid. We classify the wines once with
+# the median written into the gaps, and once with the gaps left empty.
+
+# %%
+if as_told:
+    acid = fresh.malic_acid
+    lost = acid > acid.quantile(0.9)
+    ways = {
+        "nothing lost": acid,
+        "median written in": acid.mask(lost, acid.median()),
+        "cells left empty": acid.mask(lost),
+    }
+    counts = {}
+    for way, column in ways.items():
+        fresh.assign(malic_acid=column).to_csv(folder / "gaps.csv")
+        apply_rule(rule, folder / "gaps.csv", folder / "gaps")
+        calls = pd.read_csv(folder / "gaps" / "applied.csv")
+        third = calls[lost.to_numpy() & (calls.label == "third")]
+        missed = (third.result == "negative") & (third.status == "decided")
+        counts[way] = {
+            "decided and wrong": missed.mean(),
+            "no result": (third.status == "no result").mean(),
+        }
+    table = pd.DataFrame(counts).T
+    whole, filled, empty = table["decided and wrong"]
+    assert empty <= whole < filled / 3
+    display(table.round(2))
+
+# %% [markdown]
+# > **Table (Lost readings).** What becomes of the wines of the third cultivar
+# > whose reading was lost, as shares of those wines.
+#
+# With the median written in, many of them are declared negative without any
+# sign of doubt. With the cells left empty, they are listed for a repeat. The
+# cost is that some of these repeats will only confirm the likelier answer.
 #
 # ## Another population
 #
@@ -311,9 +381,17 @@ table.round(2)
 # \end{aligned}
 # $$
 #
-# As $\chi$ falls, the false calls of a fixed cut-off swamp the true ones.
-# Density ratios let us answer by calling the class less readily. That
-# protects the PPV, and the sensitivity pays for it.
+# As $\chi$ falls, the false positives of a fixed cut-off outnumber the true
+# ones. This is why the audit gives each result its predictive value, with the
+# prevalence that the value assumes. The formula also shows why counting
+# calls does not measure a prevalence: $c$ is not $\chi$. The audit estimates
+# it instead, on the assumption that **only the prevalence has changed**.
+# [The next chapter](diagnostic.ipynb) derives that estimate.
+#
+# <!-- site-only -->
+#
+# With density ratios we can answer a low prevalence by calling the class less
+# readily. That protects the PPV, at the cost of sensitivity.
 
 # %% tags=["hide-input"]
 j = int(np.argmin(summary["class_counts"]))
@@ -323,22 +401,22 @@ figure = prevalence_figure(curve, summary["prevalence"][j])
 show(figure, "Predictive values, sensitivity and accuracy against prevalence.")
 for entry in curve:
     if entry["prevalence"] in (0.05, 0.5):
-        share, found = entry["prevalence"], entry["sensitivity"]["value"]
-        print(f"At {share:.0%}, the calls find {found:.0%} of {classes[j]!r}.")
+        share = entry["prevalence"]
+        found = entry["sensitivity"]["value"]
+        print(f"Sensitivity at a prevalence of {share:.0%}: {found:.0%}")
 
 # %% [markdown]
 # > **Figure (Rates against prevalence).** Each row is called its most
 # > probable class anew at each prevalence. A line fades where the table has
 # > too few rows to pin it down.
 #
-# Often the prevalence is the very thing we want to know, and the formula
-# shows why counting calls will not give it: $c$ is not $\chi$. The audit asks
-# which mixture of the known classes best explains the new samples. That
-# assumes that **only the prevalence has changed**. The report says so, tests
-# it, and says when the files are too small for the test.
+# For a new batch, the audit asks which mixture of the known classes best
+# explains the samples. It also tests whether any mixture does, and says so
+# when the files are too small for that test.
 
 # %%
-if new := summary["applied"]:
+new = summary["applied"]
+if new and new["prevalence_estimate"]:
     table = pd.DataFrame(new["prevalence_interval"], classes, ["from", "to"])
     table.insert(0, "estimate", new["prevalence_estimate"])
     table.insert(0, "calls", np.divide(new["call_counts"], new["rows"]))
@@ -356,20 +434,23 @@ else:
 # > example, counting misses the third cultivar's true 70% by far, since the
 # > cut-off was set to be strict. The estimate allows for that.
 #
+# ## Using the results
+#
 # > **Take-away.** Read the notes, then the sensitivity and specificity with
 # > their intervals, then the predictive values at *your* prevalence. Lock the
-# > rule before you use it, and estimate a prevalence rather than count it.
+# > rule before you use it, leave a lost reading empty, and estimate a
+# > prevalence rather than count it.
 #
 # ## Exercises
 #
 # > **Exercise 1.** "Unseen" rows may be less new than they look. Give 150
-# > wines labels at random, measure each wine four times with a little noise,
+# > wines classes at random, measure each wine four times with a little noise,
 # > and audit a nearest-neighbour classifier. What accuracy do you get, and
 # > which option repairs it?
 
 # %% [markdown] tags=["solution"]
 # **Solution.** A held-out row has a near twin among the training rows, and the
-# model copies the twin's label, so it scores almost perfectly on labels that
+# model copies the twin's class, so it scores almost perfectly on classes that
 # mean nothing. The verdict warns of the repeats. With `group`, all the rows of
 # a wine are held out together, and the accuracy falls to that of guessing.
 
@@ -377,22 +458,24 @@ else:
 once = wines(first=150).assign(cultivar=rng.choice(["heads", "tails"], 150))
 repeats = once.loc[once.index.repeat(4)].copy()
 repeats["alcohol"] += rng.normal(0, 0.01, len(repeats))
-repeats.to_csv(path := folder / "repeats.csv")
+path = folder / "repeats.csv"
+repeats.to_csv(path)
 nearest = KNeighborsClassifier(1)
 leaky = audit_file(path, "cultivar", folder, model=nearest)
 sound = audit_file(path, "cultivar", folder, model=nearest, group="sample_id")
 assert leaky["accuracy"] > 0.95 and sound["accuracy"] < 0.65
 assert any("--group" in warning for warning in leaky["warnings"])
-print(f"By row: {leaky['accuracy']:.0%}. By wine: {sound['accuracy']:.0%}.")
+print(f"Accuracy with rows held out: {leaky['accuracy']:.0%}")
+print(f"Accuracy with whole wines held out: {sound['accuracy']:.0%}")
 
 # %% [markdown]
-# > **Exercise 2.** A test finds 95% of the cases, and made no false call among
-# > 100 healthy samples. What can you promise about its PPV where one person in
-# > a thousand is a case?
+# > **Exercise 2.** A test finds 95% of the cases, and had no false positive
+# > among 100 healthy samples. What can you promise about its PPV where one
+# > person in a thousand is a case?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Very little. At a specificity $\mathrm{Sp}$, the chance of no
-# false call in 100 is $\mathrm{Sp}^{100}$. That is still 5% when
+# **Solution.** We can promise very little. At a specificity $\mathrm{Sp}$, the
+# chance of no false positive in 100 is $\mathrm{Sp}^{100}$. That is 5% when
 # $\mathrm{Sp} = 0.05^{1/100}$, so we cannot rule this value out. Put it into
 # the formula for the PPV with $\chi = 0.001$, and nearly all the positive
 # calls are false.
@@ -401,7 +484,8 @@ print(f"By row: {leaky['accuracy']:.0%}. By wine: {sound['accuracy']:.0%}.")
 false_rate = 1 - 0.05 ** (1 / 100)
 worst = 0.001 * 0.95 / (0.001 * 0.95 + 0.999 * false_rate)
 assert worst < 0.05
-print(f"False calls may be {false_rate:.1%}, and the PPV {worst:.0%}.")
+print(f"The false positive rate may be as high as {false_rate:.1%}.")
+print(f"The PPV may be as low as {worst:.0%}.")
 
 # %% [markdown]
 # ## Further reading

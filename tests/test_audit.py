@@ -63,8 +63,8 @@ def test_the_summary_counts_what_the_rows_say(out):
     assert summary["accuracy"] == pytest.approx(np.trace(summary["confusion"]) / 180)
     assert 0.85 < summary["accuracy"] < 1
     assert summary["undecided"] == (rows.status == "undecided").sum() > 0
-    sure = (rows.confidence_low > 0.5) | (rows.confidence >= 0.9)
-    assert ((rows.status == "decided") == (sure & (rows.status != "inconsistent"))).all()
+    assert rows.confidence[rows.status == "undecided"].max() < 0.9
+    assert rows.confidence[rows.status == "decided"].min() > 0.5
     assert (rows.reason.notna() == (rows.status != "decided")).all()
     np.testing.assert_allclose(rows.filter(regex="^p_").sum(axis=1), 1, atol=1e-5)
     bounded = rows.dropna(subset="confidence_low")

@@ -7,8 +7,9 @@ import pytest
 from audit_tables import save, set_resamples
 from scipy.special import softmax
 
+from companion import RatioBounds
 from companion.audit import gaps
-from companion.audit.calls import Assessed, decide
+from companion.audit.calls import Assessed, decide, least_lead
 from companion.audit.consistency import Contradictions
 from companion.audit.crossfit import Fitted
 from companion.audit.gaps import Leeway, OpenRows, Question, find_leeway
@@ -20,13 +21,13 @@ audit = audit_tables.audit
 EVEN = np.full(2, 0.5)
 
 
-def assessed(p, low=0.0, fall=0.0, rise=0.0, class_open=False):
+def assessed(p, lead=-1.0, fall=0.0, rise=0.0, class_open=False):
     p = np.atleast_2d(p)
     never = np.zeros(len(p), dtype=bool)
     zeros = np.zeros(len(p))
     consistent = Contradictions(never, never, zeros + 1, zeros, np.full(len(p), "", dtype=object))
     leeway = Leeway(zeros + fall, zeros + rise, never | class_open)
-    return Assessed(p, 0 * p + low, 0 * p + 1, consistent, leeway, never, zeros, ~never)
+    return Assessed(p, 0 * p, 0 * p + 1, zeros + lead, consistent, leeway, never, zeros, ~never)
 
 
 def status(calls):
@@ -37,14 +38,14 @@ def status(calls):
 @pytest.mark.parametrize(
     ("confidence", "extras", "expected"),
     [
-        (0.7, {"low": 0.6}, "decided"),
-        (0.7, {"low": 0.5}, "undecided"),
-        (0.91, {"low": 0.01}, "decided"),
-        (0.89, {"low": 0.01}, "undecided"),
+        (0.7, {"lead": 0.1}, "decided"),
+        (0.7, {"lead": 0.0}, "undecided"),
+        (0.91, {}, "decided"),
+        (0.89, {}, "undecided"),
         (0.99, {"fall": 1.0}, "decided"),
         (0.99, {"fall": 1.1}, "undecided"),
-        (0.7, {"low": 0.6, "fall": 0.2}, "undecided"),
-        (0.999, {"low": 0.99, "class_open": True}, "no result"),
+        (0.7, {"lead": 0.1, "fall": 0.2}, "undecided"),
+        (0.999, {"lead": 2.0, "class_open": True}, "no result"),
     ],
 )
 def test_a_call_is_decided_if_it_is_clear_or_surely_the_likelier(confidence, extras, expected):
@@ -52,14 +53,26 @@ def test_a_call_is_decided_if_it_is_clear_or_surely_the_likelier(confidence, ext
     assert status(calls) == expected and bool(calls.reason[0]) == (expected == "undecided")
 
 
+def test_a_call_that_is_more_likely_wrong_than_right_is_undecided():
+    calls = decide(assessed([0.45, 0.3, 0.25], lead=0.1), np.full(3, 1 / 3), None, [])
+    assert status(calls) == "undecided" and "its probability is 45%" in calls.reason[0]
+
+
+def test_the_least_lead_is_that_over_the_best_placed_rival():
+    # The densities are as 1 to 0.1 to 0.2, so at these prevalences class 1 is the nearer rival.
+    bounds = RatioBounds.from_log_ratios(np.log([[0.1], [0.2], [2.0]]))
+    lead = least_lead(bounds, np.array([0]), np.array([0.2, 0.7, 0.1]))
+    assert lead == pytest.approx(np.log10(0.2 / 0.07))
+
+
 @pytest.mark.parametrize("prevalence", [0.5, 0.001])
 @pytest.mark.parametrize(
     ("score", "extras", "cutoffs", "expected"),
     [
-        (1.5, {}, [1], "decided"),
-        (1.45, {}, [1], "undecided"),
-        (0.55, {}, [1], "undecided"),
-        (0.5, {}, [1], "decided"),
+        (1.31, {}, [1], "decided"),
+        (1.29, {}, [1], "undecided"),
+        (0.71, {}, [1], "undecided"),
+        (0.69, {}, [1], "decided"),
         (3.0, {"fall": 1.4, "rise": 9}, [1], "decided"),
         (3.0, {"fall": 1.9}, [1], "undecided"),
         (3.0, {"fall": 2.1}, [1], "no result"),

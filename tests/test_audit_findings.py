@@ -74,6 +74,7 @@ def new_file(**changes):
         "rows_estimated": 48,
         "no_result": 0,
         "warnings": [],
+        "calls_in_doubt": False,
         "by": [],
         "checkable": True,
         "prevalence_estimate": [0.1, 0.9],
@@ -192,9 +193,10 @@ def test_a_plate_fares_no_better_than_its_rule(level):
     [
         ({}, "ok", "passes the checks"),
         ({"checkable": False}, "unchecked", "too few rows"),
-        ({"warnings": ["Units."], "checkable": False}, "caution", "in doubt"),
+        ({"warnings": ["Units."], "calls_in_doubt": True}, "caution", "new file are in doubt"),
+        ({"warnings": ["Too wide."], "checkable": False}, "caution", "prevalence is in doubt"),
         ({"by": [{"name": "May", "warnings": ["Units."]}]}, "caution", "in doubt"),
-        ({"no_result": 1}, "caution", "Repeat 1 new sample."),
+        ({"no_result": 1}, "caution", "Repeat 1 sample of plate.csv."),
     ],
 )
 def test_only_a_new_file_that_passed_every_check_is_green(changes, tone, words):

@@ -64,7 +64,7 @@ def test_a_lost_reading_gives_no_result_unless_it_says_little(rule, plate, tmp_p
     assert (rows.status[[ill[3], well[-1]]] == "decided").all()
 
     assert summary["verdict"]["level"] == finding(summary, "Repeats")["level"] == "caution"
-    assert f"No result: repeat 4 {', '.join(frame.sample_id[lost])}" in page_text(
+    assert f"No result (repeat) 4 {', '.join(frame.sample_id[lost])}" in page_text(
         tmp_path / "plate"
     )
 
@@ -85,16 +85,23 @@ def test_a_lost_decimal_point_is_no_decided_positive(rule, plate, tmp_path):
 
 
 def test_a_limit_gives_a_result_only_if_all_beyond_it_agree(rule, plate, tmp_path):
-    frame = plate[0][:4].assign(IgG=[">2", ">0.1", "<0.1", "<2"], IgM="0.18")
+    frame = plate[0][:4].assign(IgG=[">2", ">0.1", "<0.1", "<2"], IgM="<0.03")
     _, rows = applied(rule, frame, tmp_path)
     assert rows.result.tolist() == ["positive", "no result", "negative", "no result"]
-    assert "only a limit for IgG" in rows.reason[1]
+    assert "only a limit for IgG, which" in rows.reason[1]
 
 
 def test_a_plate_on_which_nothing_was_read_is_all_repeats(rule, plate, tmp_path):
     summary, rows = applied(rule, plate[0].assign(IgG=""), tmp_path)
     assert (rows.result == "no result").all() and len(rows) == 48
     assert summary["applied"]["prevalence_estimate"] is None
+
+
+def test_a_single_sample_casts_doubt_on_the_estimate_and_not_on_its_result(rule, plate, tmp_path):
+    frame, ill, _ = plate
+    summary, _ = applied(rule, frame.loc[[ill[3]]], tmp_path)
+    assert summary["verdict"]["headline"].startswith("1 row: 1 positive.")
+    assert not summary["applied"]["calls_in_doubt"]
 
 
 def test_readings_beyond_the_range_are_not_missing(rule, plate, tmp_path):
@@ -188,6 +195,7 @@ def test_a_titres_cut_off_is_a_titre(audit, tmp_path):
     frame["status"] = np.repeat(["healthy", "infected"], 100)
     summary = audit(frame, positive="infected", specificity=0.95, save=tmp_path / "my.rule")
     point = summary["operating_point"]
+    assert summary["log_scale"] == []  # It is on one already.
     assert point["cutoffs"][0]["in_units"] == "titre 1:40 or more"
     assert point["best_single"]["in_units"] == ["titre 1:40 or more"]
     held_out = pd.read_csv(tmp_path / "out/rows.csv")

@@ -7,9 +7,9 @@ no result
 inconsistent
     The pairwise comparisons contradict each other beyond chance.
 undecided
-    With a cut-off: the score is near it, or in the grey zone. Without one: the call is neither
-    clear in itself nor, by its interval, surely more likely right than wrong. So is any row with a
-    reading that may be a slip.
+    With a cut-off: the score is near it, or in the grey zone. Without one: the call is more likely
+    wrong than right, or it is not clear and sampling error could put another class first. A row
+    with a reading that may be a slip is undecided too.
 decided
     None of these.
 """
@@ -21,10 +21,11 @@ import numpy as np
 from companion._shared.arrays import Codes, Floats, Mask
 from companion.audit.consistency import Contradictions
 from companion.audit.gaps import Leeway
-from companion.audit.scores import evidence, leading_class
+from companion.audit.scores import FLOOR, evidence, leading_class
+from companion.bounds import RatioBounds
 
 #: A score is near a cut-off if their density ratios are within this factor of each other.
-NEAR_FACTOR = 3
+NEAR_FACTOR = 2
 #: A call this probable is decided whatever its interval. Classes that hardly overlap show that a
 #: ratio is large but not how large, which gives the clearest rows the widest intervals. In trials
 #: on small, weak assays, 0.8 let the share of decided rows with the Bayes label fall under 95%.
@@ -42,17 +43,20 @@ class Assessed:
     ----------
     probabilities, low, high : (n, K)
         The classes' probabilities, and their 95% intervals, which are NaN on an inconsistent row.
+    least_lead : (n,)
+        The log10 odds of the most probable class against the next, as low as sampling error allows.
     contradictions : Contradictions
     leeway : Leeway
     wild : (n,)
         Whether a reading was absurdly far from the audited range, and was moved to its edge.
     width, monotone : (n,)
-        The mean width of the ratios' brackets on the grid, and whether each label switches once.
+        The mean width of the ratios' intervals on the grid, and whether each label switches once.
     """
 
     probabilities: Floats
     low: Floats
     high: Floats
+    least_lead: Floats
     contradictions: Contradictions
     leeway: Leeway
     wild: Mask
@@ -107,6 +111,18 @@ class _Decision:
     doubt: np.ndarray  # a sentence, or ""
 
 
+def least_lead(bounds: RatioBounds, best: Codes, prevalence: Floats) -> Floats:
+    """The least log10 odds of the class `best` against any other, within the ratios' intervals.
+
+    It is over 0 if `best` wins each of its comparisons beyond chance. That is an intersection-union
+    test, so it passes a class that is not the most probable no more often than one interval misses.
+    """
+    each = np.arange(len(best))
+    rival_odds = bounds.upper[each, best] * prevalence / prevalence[best, None]
+    rival_odds[each, best] = 0
+    return -np.log10(rival_odds.max(axis=1) + FLOOR)
+
+
 def decide(
     assessed: Assessed, prevalence: Floats, positive: int | None, cutoffs: list[float]
 ) -> Calls:
@@ -143,8 +159,9 @@ def _by_probability(assessed: Assessed) -> _Decision:
     high = assessed.high[each, call]
 
     def is_sure(fall: Floats | float) -> Mask:
-        clear = _lower_odds(confidence, fall) >= CLEAR_CONFIDENCE
-        return clear | (_lower_odds(low, fall) > 0.5)
+        least_confidence = _lower_odds(confidence, fall)
+        surely_first = assessed.least_lead > fall
+        return (least_confidence >= CLEAR_CONFIDENCE) | (surely_first & (least_confidence > 0.5))
 
     doubt = np.full(len(call), "", dtype=object)
     doubt[~is_sure(assessed.leeway.fall)] = "A missing reading could make the call a close one."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
+from companion.audit.scores import FLOOR, TIE_DIGITS
 from companion.bounds import RatioBounds
 
 #: A sure loss under a hundredth of the stake changes no probability by enough to matter.
@@ -63,6 +64,6 @@ def contradictions(
             f"with a sure loss of {sure_loss[i]:.3f}."
         )
         if contested[i]:
-            rival = classes[least_odds[i].argmax()]
+            rival = classes[np.log(least_odds[i] + FLOOR).round(TIE_DIGITS).argmax()]
             reason[i] += f" Compared directly, {rival} beats {classes[best[i]]}."
     return Contradictions(inconsistent, contested, factor, sure_loss, reason)

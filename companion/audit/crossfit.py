@@ -9,7 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.calls import Assessed
+from companion.audit.calls import Assessed, least_lead
 from companion.audit.consistency import contradictions
 from companion.audit.gaps import Leeway, OpenRows, Question, find_leeway
 from companion.audit.models import Model
@@ -17,6 +17,7 @@ from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.words import quote
 from companion.audit.records import Estimate
 from companion.audit.rowwise import concatenate, take
+from companion.audit.scores import leading_class
 from companion.audit.transforms import Transform, fit_transforms
 from companion.estimator import SwitchingClassifier
 from companion.estimator._folds import deal_folds
@@ -58,9 +59,8 @@ class Fitted:
             random_state=model.seed,
             resamples=model.resamples(len(data.classes)),
         )
-        fitted = cls(
-            data.classes, input_names(data), fit_transforms(X, y, model.reshape), classifier
-        )
+        transforms = fit_transforms(X, y, model.reshape, titre_columns(data))
+        fitted = cls(data.classes, input_names(data), transforms, classifier)
         try:
             classifier.fit(
                 fitted._named(fitted.prepare(X)),
@@ -137,11 +137,13 @@ class Fitted:
         )
         probabilities = found.probabilities[:, order]
         bounds = found.bounds.restrict(order.tolist())
+        best = leading_class(probabilities)
         return Assessed(
             probabilities,
             found.low[:, order],
             found.high[:, order],
-            contradictions(bounds, probabilities.argmax(axis=1), self.classes, prevalence),
+            least_lead(bounds, best, prevalence),
+            contradictions(bounds, best, self.classes, prevalence),
             self._leeway(data, rows, prepared, probabilities, question),
             _has_wild_reading(data, rows),
             found.grid_bounds.width,
@@ -182,6 +184,11 @@ class HeldOut:
 def input_names(data: Dataset) -> list[str]:
     """The name of each column of ``data.X``."""
     return [name for feature in data.features for name in feature.inputs]
+
+
+def titre_columns(data: Dataset) -> list[int]:
+    """The columns of ``data.X`` that hold the logarithm of a titre."""
+    return [j for j, feature in enumerate(data.inputs) if feature.titre]
 
 
 def cross_fit(data: Dataset, model: Model, question: Question) -> HeldOut:

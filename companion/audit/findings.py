@@ -24,7 +24,7 @@ MOSTLY_MISSED = 0.5  # Under this rate, a call is wrong on most of a class.
 CLEAR_AUC_LEAD = 0.01  # With enough rows any lead is significant, so it must also be this large.
 MOST_WITHOUT_RESULT = 0.05  # of the audited rows; more, and the rest may not be typical
 MOST_LOSING = 0.05  # of the rows with a material sure loss, which the 95% intervals allow by chance
-MOST_NON_MONOTONE = 0.1  # of the rows; more, and the brackets are too wide to contradict anything
+MOST_NON_MONOTONE = 0.1  # of the rows; more, and the intervals are too wide to contradict anything
 ROUNDING = 1e-9
 
 #: What an audit of each level is said to have done.

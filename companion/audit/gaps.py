@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.scores import FLOOR, evidence, leading_class
+from companion.audit.scores import FLOOR, TIE_DIGITS, evidence, leading_class
 
 #: The values that are tried in an open cell. Two, the ends, are enough for a linear model.
 SWEEP_STEPS = 9
@@ -106,8 +106,8 @@ def find_leeway(
             utmost[block] = np.maximum(utmost[block], found)
 
     gain = utmost - start
-    best_rival = utmost[:, 2:].max(axis=1)
-    return Leeway(fall=gain[:, 0], rise=gain[:, 1], class_open=best_rival > 0)
+    class_open = is_open.any(axis=1) & (utmost[:, 2:].max(axis=1).round(TIE_DIGITS) > 0)
+    return Leeway(fall=gain[:, 0], rise=gain[:, 1], class_open=class_open)
 
 
 def _pressures(probabilities: Floats, leader: Codes, question: Question) -> Floats:

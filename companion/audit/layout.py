@@ -219,14 +219,14 @@ def _listing(outcome: Outcome, prevalence: float | None) -> Listing:
     titles = {
         "positive": "Positive",
         "grey": "Grey zone",
-        "repeat": "No result: repeat",
+        "repeat": "No result (repeat)",
         "negative": "Negative",
         "class": f"Called “{outcome['name']}”",
     }
     kind = outcome["kind"]
     value = outcome["predictive_value"]
     aside = ""
-    if is_known(value):
+    if outcome["rows"] and is_known(value):
         aside = (
             f"Predictive value {percent(value['value'])} ({span(value['low'], value['high'])}) "
             f"at a prevalence of {percent(prevalence)}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from companion.audit import checks, figures, output, provenance, report, rows, storage, verdict
 from companion.audit.calls import Calls
-from companion.audit.crossfit import input_names
+from companion.audit.crossfit import input_names, titre_columns
 from companion.audit.models import Model, make_model
 from companion.audit.prevalence import Prevalence
 from companion.audit.reading import dataset
@@ -273,7 +273,10 @@ def _log_scale(data: Dataset, model: Model, rule: LockedRule | None) -> list[str
     """The columns that all the rows together put on a log scale, unless the model is a user's."""
     if not model.reshape:
         return None
-    transforms = rule.fitted.transforms if rule else fit_transforms(data.X, data.y, reshape=True)
+    if rule:
+        transforms = rule.fitted.transforms
+    else:
+        transforms = fit_transforms(data.X, data.y, model.reshape, titre_columns(data))
     return [name for name, step in zip(input_names(data), transforms, strict=True) if step.scale]
 
 

@@ -16,6 +16,7 @@ from companion.audit.records import (
     no_rate,
 )
 from companion.audit.rowwise import take
+from companion.audit.scores import FLOOR, TIE_DIGITS, leading_class
 from companion.metrics import wilson_interval
 from companion.prevalence._groups import effective_size
 
@@ -110,8 +111,8 @@ def predictive_value(prevalence: float, found: Rate, rejected: Rate) -> Rate | N
     """How often a call is right, by Bayes' rule.
 
     The call is made on the share `found` of its class, and withheld from the share `rejected` of
-    the rest. The interval puts both rates at their lower ends and then at their upper ends, so it
-    misses less often than either of theirs.
+    the rest. The interval puts both rates at their lower ends and then at their upper ends. That
+    is cautious, since two independent rates are seldom both so far off.
     """
     if found["value"] == 0 and rejected["value"] == 1:
         return no_rate()
@@ -157,11 +158,10 @@ def against_prevalence(sample: Sample, j: int, probabilities: Floats) -> list[Cu
     The ``(n, K)`` probabilities are those at the sample's own shares. By Bayes' rule the other
     classes keep their order, so `j` only competes with the best of them.
     """
-    others = probabilities.copy()
-    others[:, j] = -1
-    rival = others.argmax(axis=1)
-    rival_probability = others.max(axis=1)
-    unchanged = performance(sample, j, probabilities.argmax(axis=1), sample.shares)
+    rival = leading_class(probabilities, without=j)
+    logs = np.log(probabilities + FLOOR)
+    log_odds = logs[:, j] - logs[np.arange(len(rival)), rival]
+    unchanged = performance(sample, j, leading_class(probabilities), sample.shares)
 
     points: list[CurvePoint] = []
     for share in CURVE:
@@ -169,7 +169,7 @@ def against_prevalence(sample: Sample, j: int, probabilities: Floats) -> list[Cu
         rival_factor = (1 - share) / (1 - sample.shares[j])
         prevalence = sample.shares * rival_factor
         prevalence[j] = share
-        wins = probabilities[:, j] * own_factor > rival_probability * rival_factor
+        wins = (log_odds + np.log(own_factor / rival_factor)).round(TIE_DIGITS) > 0
         adjusted = performance(sample, j, np.where(wins, j, rival), prevalence)
         ppv = predictive_value(share, unchanged["sensitivity"], unchanged["specificity"])
         points.append({**adjusted, "ppv_unadjusted": ppv})

@@ -196,6 +196,8 @@ class Estimate(TypedDict):
 class NewSubset(Subset, Estimate):
     """The new rows with one value of ``--by``."""
 
+    calls_in_doubt: bool  # whether a warning concerns the calls, and not only the estimate
+
 
 class Outcome(TypedDict):
     """The rows of a new file that share a result. The lists of their names may be cut short."""
@@ -212,6 +214,7 @@ class Outcome(TypedDict):
 class NewFile(FileSummary, Estimate):
     """A file that a rule classified."""
 
+    calls_in_doubt: bool
     by: list[NewSubset]
     outcomes: list[Outcome]
     prevalence: list[float]

@@ -7,6 +7,7 @@ import numpy as np
 from companion._shared.arrays import Floats
 from companion.audit.rates import Sample, exact_rate
 from companion.audit.records import ReliabilityBin
+from companion.audit.scores import leading_class
 from companion.metrics import confidence_bins
 
 CONFIDENCE_EDGES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)
@@ -21,7 +22,7 @@ STRAY_CALLS = 2
 def reliability(sample: Sample, probabilities: Floats) -> list[ReliabilityBin]:
     """Bin the rows by the probability of their most probable class, and judge each bin."""
     confidence = probabilities.max(axis=1)
-    correct = probabilities.argmax(axis=1) == sample.y
+    correct = leading_class(probabilities) == sample.y
     bins = confidence_bins(confidence, CONFIDENCE_EDGES)
     table: list[ReliabilityBin] = []
     for i in np.unique(bins[sample.survey > 0]):

@@ -106,8 +106,11 @@ def _statuses(calls: Calls) -> np.ndarray:
 def _reasons(data: Dataset, calls: Calls) -> np.ndarray:
     reasons = calls.reason.copy()
     names = np.array([feature.name for feature in data.inputs], dtype=object)
-    for i in np.flatnonzero(calls.no_result):
-        reasons[i] = _why_no_result(names, np.isnan(data.X[i]), data.beyond[i] != 0)
+    rows = np.flatnonzero(calls.no_result)
+    low, high = data.intervals(rows)
+    for i, is_open in zip(rows, high > low, strict=True):
+        missing = np.isnan(data.X[i])
+        reasons[i] = _why_no_result(names, missing, only_a_limit=is_open & ~missing)
     return reasons
 
 
@@ -126,7 +129,6 @@ def doubtful(data: Dataset, calls: Calls) -> list[DoubtfulList]:
     """The inconsistent rows that lose most, and the undecided ones that are least sure."""
     labels = [*data.classes, ""]
     samples = data.identifiers.get(data.sample or "")
-    reasons = _reasons(data, calls)
     orders = {
         "inconsistent": (calls.inconsistent, -calls.assessed.contradictions.sure_loss),
         "undecided": (calls.undecided, calls.of_call(calls.assessed.probabilities)),
@@ -141,7 +143,7 @@ def doubtful(data: Dataset, calls: Calls) -> list[DoubtfulList]:
                 sample="" if samples is None else str(samples[i]),
                 label=labels[data.y[i]],
                 call=labels[calls.call[i]],
-                reason=reasons[i],
+                reason=calls.reason[i],
             )
             for i in worst
         ]

@@ -20,6 +20,8 @@ from companion.audit.units import cutoff_in_units
 
 #: Rows added to each class's estimate, so that one estimated at zero can still be called.
 PRIOR_ROWS = 0.5
+#: The p-value under which the estimator warns that new rows are no mixture of the classes.
+NO_MIXTURE = 0.01
 
 
 @dataclass
@@ -122,6 +124,7 @@ class LockedRule:
         looks = 1 + len(subsets)
         whole = self._describe(new, calls, new.name, np.arange(len(new.X)), looks)
         parts = [self._describe(new, calls, name, rows, looks) for name, rows in subsets.items()]
+        calls_in_doubt = bool(warnings) or any(part["calls_in_doubt"] for part in [whole, *parts])
         warnings = warnings + whole["warnings"]
 
         prevalence = np.array(self.prevalence)
@@ -143,6 +146,7 @@ class LockedRule:
             "checkable": whole["checkable"],
             "rows_estimated": whole["rows_estimated"],
             "warnings": warnings,
+            "calls_in_doubt": calls_in_doubt,
             "by": parts,
             "outcomes": outcomes(new, calls, self.operating),
             "prevalence": prevalence.tolist(),
@@ -155,14 +159,18 @@ class LockedRule:
     ) -> NewSubset:
         """Count and estimate some rows, and hold both to the rows' own labels if they have any."""
         usable = rows[~calls.assessed.leeway.lacks_key_reading[rows]]
+        estimate = self.fitted.estimate(new, usable)
+        p_value = estimate["mixture_p_value"]
         part: NewSubset = {
             "name": name,
             **counts.tally(new, calls, rows),
-            **self.fitted.estimate(new, usable),
+            **estimate,
+            "calls_in_doubt": p_value is not None and p_value < NO_MIXTURE,
         }
         classes = self.audit["classes"]
         worse = comparison.shortfall(part, classes, self.audit["sensitivity"], looks)
         disagreement = worse or comparison.ruled_out(part, classes)
         if disagreement:
             part["warnings"].insert(0, f"The file's own labels disagree: {disagreement}")
+            part["calls_in_doubt"] = True
         return part

@@ -6,6 +6,8 @@ from companion._shared.arrays import Codes, Floats
 
 #: Added to a probability before its logarithm is taken, so that a certain row has a finite score.
 FLOOR = 1e-300
+#: Log probabilities that agree to this many decimals are tied, and the first class wins.
+TIE_DIGITS = 9
 
 
 def evidence(probabilities: Floats, j: int | Codes, prevalence: Floats) -> Floats:
@@ -29,7 +31,7 @@ def evidence(probabilities: Floats, j: int | Codes, prevalence: Floats) -> Float
 
 def leading_class(probabilities: Floats, without: int | None = None) -> Codes:
     """Each row's most probable class, leaving out one that a cut-off decides on."""
-    contest = probabilities.copy()
+    logs = np.log(probabilities + FLOOR).round(TIE_DIGITS)
     if without is not None:
-        contest[:, without] = -1
-    return contest.argmax(axis=1)
+        logs[:, without] = -np.inf
+    return logs.argmax(axis=1)

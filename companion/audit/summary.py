@@ -21,7 +21,7 @@ from companion.audit.records import (
     Targets,
 )
 from companion.audit.reliability import reliability
-from companion.audit.scores import evidence
+from companion.audit.scores import evidence, leading_class
 from companion.audit.single import Columns, best_single, centred_ranks
 
 NO_TARGETS: Targets = {"specificity": None, "sensitivity": None}
@@ -96,7 +96,7 @@ def measure(
         "prevalence": goal.prevalence.tolist(),
         "expected_accuracy": sample.rate(correct, sample.weights(goal.prevalence)),
         "balanced_accuracy": sample.rate(
-            densities.argmax(axis=1) == sample.y, sample.weights(even)
+            leading_class(densities) == sample.y, sample.weights(even)
         ),
         "accuracy_if_consistent": sample.rate_if_any(correct, ~inconsistent),
         "accuracy_if_inconsistent": sample.rate_if_any(correct, inconsistent),

@@ -1,5 +1,6 @@
 """Prepare each column as its training rows call for: fill it, take logs, pull outliers in."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,22 +54,28 @@ class Transform:
         return x
 
 
-def fit_transforms(X: Floats, y: Codes, reshape: bool) -> list[Transform]:
-    """Fit a transform to each column of ``(n, d)`` rows. Without `reshape` it only fills."""
+def fit_transforms(
+    X: Floats, y: Codes, reshape: bool, logarithms: Collection[int] = ()
+) -> list[Transform]:
+    """Fit a transform to each column of ``(n, d)`` rows. Without `reshape` it only fills.
+
+    The columns `logarithms`, such as titres, are on a log scale already.
+    """
     judged = []
     for j in np.unique(y):
         members = np.flatnonzero(y == j)
         judged.append(members[:: len(members) // ROWS_JUDGED + 1])
-    return [_fit_column(x, judged, reshape) for x in X.T]
+    return [_fit_column(x, judged, reshape, j in logarithms) for j, x in enumerate(X.T)]
 
 
-def _fit_column(x: Floats, judged: list[Codes], reshape: bool) -> Transform:
+def _fit_column(x: Floats, judged: list[Codes], reshape: bool, is_logarithm: bool) -> Transform:
     known = ~np.isnan(x)
     transform = Transform(fill=float(np.median(x[known])) if known.any() else 0.0)
     classes = [x[rows[known[rows]]] for rows in judged if known[rows].any()]
     has_shape = bool(classes) and len(np.unique(np.concatenate(classes))) > 2
     if reshape and has_shape:
-        transform.origin, transform.scale = _most_gaussian(classes)
+        if not is_logarithm:
+            transform.origin, transform.scale = _most_gaussian(classes)
         transform.fences = _fences([transform(values) for values in classes])
     return transform
 

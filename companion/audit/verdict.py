@@ -24,7 +24,7 @@ _SUBJECTS = {
     "Subsets": "some subsets",
 }
 _ON_NEW_FILE = {
-    "caution": "The results for the new file are in doubt.",
+    "caution": "The estimate of the new file's prevalence is in doubt.",
     "unchecked": "There are too few rows to check the estimate for the new file.",
     "ok": "The new file passes the checks.",
 }
@@ -75,8 +75,10 @@ def _with_new_file(
     found = [*earlier, *findings.repeats(new), on_new_file]
     sentences = [headline]
     if new["no_result"]:
-        sentences.append(f"Repeat {count(new['no_result'], 'new sample')}.")
-    if not new["no_result"] or on_new_file["level"] == "caution":
+        sentences.append(f"Repeat {count(new['no_result'], 'sample')} of {new['file']}.")
+    if new["calls_in_doubt"]:
+        sentences.append("The results for the new file are in doubt.")
+    elif on_new_file["level"] == "caution" or not new["no_result"]:
         sentences.append(_ON_NEW_FILE[on_new_file["level"]])
     return {"level": worst_level(found), "headline": " ".join(sentences), "findings": found}
 
