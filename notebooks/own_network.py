@@ -9,26 +9,29 @@
 # %% [markdown]
 # # Train your own network
 #
-# Nothing in class switching is about digits. It needs only a network that can be trained again
-# with its classes weighted differently. **If we hand it a new network and a new kind of
-# measurement, do the switch points land where they should?** On simulated traces we know the
-# densities, so we can check.
+# Class switching does not depend on the digits. It needs only a network that can be trained again
+# with its classes weighted differently. **If we give it a new network and a new kind of
+# measurement, do the switch points land where they should?** We simulate the measurements, so that
+# we know their densities and can check the answer.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - train a family of classifiers from any torch network, and read its density ratios;
 # > - measure how far its switch points are from the truth;
-# > - write the paper's Algorithm 1 as a plain loop.
+# > - start from a pretrained network without losing what it has learnt.
 
 # %% tags=["parameters"]
 per_class = 3000  # training traces of each class, 100 to 100,000
 points = 49  # prevalences in the grid, 9 to 999
-steps = 500  # batches in each pair's first fit, 50 to 100,000
+steps = 500  # batches in each pair's balanced fit, 50 to 100,000
 seed = 0  # seeds the traces and the training; any whole number from 0
 device = "auto"  # auto, cpu, cuda or mps
 
 # %%
 import copy
+import json
+import tempfile
+from importlib.resources import files
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -42,7 +45,7 @@ from companion.grid import pairs, uniform_grid
 from companion.metrics import scorecard
 from companion.parameters import check_parameters, choice, integer
 from companion.plots import COLORS, show, use_style
-from companion.training import fit_family
+from companion.training import Family, fit_family
 
 check_parameters(
     globals(),
@@ -76,7 +79,8 @@ rng = np.random.default_rng(seed)
 # %%
 names = np.array(["early", "late", "middle"])
 position = np.arange(32)
-means = np.exp(-(((position - np.c_[[10, 21, 15]]) / 3) ** 2) / 2)
+peaks = np.array([[10], [21], [15]])
+means = np.exp(-(((position - peaks) / 3) ** 2) / 2)
 
 
 def simulate(count):
@@ -98,18 +102,18 @@ for ax, k in zip(axes, np.argsort(means.argmax(axis=1)), strict=True):
 axes[-1].set(xlabel="position in the trace")
 show(fig, "Three mean traces, each with a peak that its noise nearly hides.")
 bayes_accuracy = (log_density.argmax(axis=1) == y_test).mean()
-print(f"Bayes' rule labels {bayes_accuracy:.1%} of the test traces correctly.")
+print(f"The Bayes classifier's test accuracy is {bayes_accuracy:.1%}.")
 
 # %% [markdown]
-# > **Figure (Traces).** The mean of each class, in colour, and one of its traces, in grey. The
-# > noise is as large as the peak, so even the best rule is often wrong.
+# > **Figure (Traces).** The mean trace of each class is drawn in colour, and one of its noisy traces
+# > in grey. The noise is as large as the peak, so even the Bayes classifier is often wrong.
 #
 # ## From a network to ratios
 #
-# `companion.training.fit_family` does not take a network, but a function that makes one. Every
-# pair of classes needs a fresh copy, since pairs that shared their weights could not be tested
-# against each other. The function is told how many outputs to give. They must be **logits**, the
-# numbers before any softmax.
+# The function `fit_family` takes a function that makes a network, and not the network itself. Every
+# pair of classes needs a fresh copy, because pairs that shared their weights could not be tested
+# against each other. Our function is told how many outputs to give. They must be logits, and
+# not the outputs of a softmax.
 
 
 # %%
@@ -125,9 +129,9 @@ def make_network(n_outputs):
 
 
 # %% [markdown]
-# We try two of [the methods](methods.ipynb). Both begin by fitting each pair at equal prevalences.
-# Then `heads` refits only the last layer at each prevalence, and `repaired` adjusts every weight,
-# on the paper's smoothed 0-1 loss. Labels can be of any kind, and the family sorts them.
+# We try two of [the methods](methods.ipynb). Both begin with a *balanced fit*, which trains each
+# pair's network by cross-entropy at equal prevalences. At each prevalence of the grid, `heads` then
+# refits only the last layer, while `repaired` adjusts every weight on the homotopy loss.
 
 # %%
 grid = uniform_grid(points)
@@ -138,81 +142,178 @@ for method in ["heads", "repaired"]:
         make_network, X, names[y], method=method, progress=False, **options
     )
     bounds[method] = family.ratio_bounds(X_test)
-print("Classes:", *family.classes)
-print("Labels (pairs, traces, prevalences):", family.labels(X_test[:5]).shape)
+print("The classes, in sorted order:", *family.classes)
 
 # %% [markdown]
-# Each result is a `RatioBounds`, so all the earlier chapters apply to it. A pair's interval for the
-# ratio $R$ is also an interval for the switch point $R/(1+R)$. We take its middle, and compare that
-# with the truth at the test traces of the pair's own two classes.
+# Each result is a `RatioBounds`, so all the earlier chapters apply to it. An interval for a pair's
+# density ratio $R$ is also an interval for its switch point $R/(1+R)$. We take the middle of that
+# interval, and compare it with the true switch point at the test traces of the pair's two classes.
 
 
-# %% tags=["nbval-ignore-output"]
-def switch_points(found, j, k):
-    """The middle of each interval, on the scale of prevalence."""
-    ends = np.array([found.lower[:, j, k], found.upper[:, j, k]])
-    return (1 - 1 / (1 + ends)).mean(axis=0)
+# %% tags=["hide-input", "nbval-ignore-output"]
+def switch_points(found):
+    """The middle of each pair's interval, at the traces of its classes."""
+    middles = []
+    for j, k in pairs(3):
+        own = np.isin(y_test, [j, k])
+        ratios = np.array([found.lower[own, j, k], found.upper[own, j, k]])
+        middles.append((1 - 1 / (1 + ratios)).mean(axis=0))
+    return np.concatenate(middles)
 
 
-def for_every_pair(found):
-    own = {pair: np.isin(y_test, pair) for pair in pairs(3)}
-    return np.concatenate([switch_points(found, *p)[own[p]] for p in own])
-
-
-exact = RatioBounds.from_log_densities(log_density)
+truth = switch_points(RatioBounds.from_log_densities(log_density))
 fig, axes = plt.subplots(1, 2, figsize=(5.5, 3), sharey=True)
 for ax, (method, found) in zip(axes, bounds.items(), strict=True):
-    ax.plot(for_every_pair(exact), for_every_pair(found), ".", ms=2, alpha=0.3)
+    ax.plot(truth, switch_points(found), ".", ms=2, alpha=0.3)
     ax.axline((0, 0), slope=1, color="k", lw=1)
     ax.set(title=method, xlabel="true switch point", aspect="equal")
 axes[0].set(ylabel="switch point found")
 show(fig, "For both methods the switch points scatter about the true ones.")
 
 # %% [markdown]
-# > **Figure (Switch points).** Each dot is one test trace and one pair. A perfect family would lie
-# > on the diagonal. The rows of dots are the steps of the grid.
+# > **Figure (Switch points).** Each dot is one test trace and one pair of classes. A perfect family
+# > would lie on the diagonal. The dots form rows because the grid has finitely many prevalences.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 even = np.full(3, 1 / 3)
-on_grid = {"Bayes' rule": RatioBounds.from_log_densities(log_density, grid)}
-rows = {}
-for name, found in (on_grid | bounds).items():
+exact = RatioBounds.from_log_densities(log_density, grid)
+large_enough = per_class >= 3000 and points >= 49 and steps >= 500
+errors = {}
+columns = {}
+for name, found in {"Bayes": exact, **bounds}.items():
     score = scorecard(found, y_test, even)
-    miss = np.abs(for_every_pair(found) - for_every_pair(exact)).mean()
-    rows[name] = {
-        "mean miss of the switch point": f"{miss:.3f}",
+    errors[name] = np.abs(switch_points(found) - truth).mean()
+    columns[name] = {
+        "mean error of the switch point": f"{errors[name]:.3f}",
         "accuracy": f"{score['accuracy']:.1%}",
         "inconsistent": f"{score['inconsistent']:.1%}",
         "mean sure loss": f"{score['sure loss']:.4f}",
     }
-    if per_class >= 3000 and points >= 49 and steps >= 500:
-        assert miss < 0.05 and score["accuracy"] > bayes_accuracy - 0.02
-pd.DataFrame(rows)
+    if large_enough:
+        assert errors[name] < 0.05
+        assert score["accuracy"] > bayes_accuracy - 0.02
+pd.DataFrame(columns)
 
 # %% [markdown]
-# > **Table (Against the truth).** Scores on the test traces. The first column is what the grid
-# > alone costs: it holds the exact Bayes classifiers, seen at the same prevalences.
+# > **Table (Against the truth).** The scores are on the test traces. The first column holds the
+# > exact Bayes classifiers at the same prevalences, so its only error is the binning error.
 #
-# With the default settings both methods miss the switch point by less than 0.05 on average, and
-# are within two points of Bayes' accuracy. Yet many traces are inconsistent. The three pairs err
-# separately, and a small error is enough to carry one ratio out of a narrow interval. The
-# [sure loss](sure_loss.ipynb) shows how little those contradictions are worth.
+# With the default settings, both methods find the switch point to within 0.05 on average, and come
+# within two percentage points of the Bayes classifier's accuracy. Yet many traces are inconsistent.
+# The three pairs make their errors separately, and a small error is enough to carry one ratio out
+# of a narrow interval. The small [sure loss](sure_loss.ipynb) shows that these contradictions are
+# slight.
 #
-# This is an easy problem, since its log ratios are linear in the readings. A network that cannot
-# represent your classes' ratios, or has too few rows to learn them, will miss by more, and on real
-# data no table like this one can tell you so. Check its calibration on held-out rows.
+# This is an easy problem, because its log ratios are linear in the readings. A network that cannot
+# represent the ratios of your classes, or that has too few samples to learn them, will be further off.
+# On real data the truth is unknown and no such table can be made, so check the calibration of the
+# posterior on held-out samples.
+#
+# ## Start from a pretrained network
+#
+# The default learning rate suits a small network with random weights. Steps of that size can
+# overwrite what a pretrained trunk has learnt, so pass the `learning_rate` at which you would
+# fine-tune it, and compare a few rates on validation data.
+#
+# <!-- site-only -->
+#
+# Suppose that `trunk` is a module that turns each image into 256 features. The recipe has four steps.
+#
+# 1. Give each pair its own copy of the trunk, with a new linear head.
+# 2. Lower the learning rate. The weight decay, and the later steps of `repaired`, shrink with it.
+# 3. Set `steps` and `batch_size` as you would for fine-tuning. A short fit is usually enough.
+# 4. Prefer `heads`, which keeps one trunk for each pair. The method `repaired` keeps one for every
+#    prevalence as well, which for a large network takes gigabytes.
+#
+# ```python
+# def make_network(n_outputs):
+#     head = nn.Linear(256, n_outputs)
+#     return nn.Sequential(copy.deepcopy(trunk), head)
+#
+# family = fit_family(
+#     make_network, X, y, method="heads",
+#     learning_rate=1e-3, batch_size=32, steps=60,
+#     augment=distort,  # from companion.training.fitting
+# )
+# ```
+#
+# The script `benchmarks/pretrained.py` tries this recipe on the first three stages of a ResNet-18
+# that was trained on ImageNet. It needs a download, so we read its stored results.
+
+# %% tags=["hide-input"]
+stored = files("companion") / "stored" / "pretrained.json"
+trial = json.loads(stored.read_text())
+accuracies = trial["test accuracy"]
+for method in ["heads", "repaired"]:
+    for baseline in ["frozen features", "fine-tuned"]:
+        lost = np.mean(accuracies[baseline]) - np.mean(accuracies[method])
+        assert lost < 0.01
+summary = {
+    name: {"mean": np.mean(found), "lowest": min(found), "highest": max(found)}
+    for name, found in accuracies.items()
+}
+pd.DataFrame(summary).T.map("{:.1%}".format)
+
+# %% [markdown]
+# > **Table (A pretrained trunk).** The test accuracy on the digits 2 and 7 at equal prevalences,
+# > over three seeds, after training on 100 images of each. The first two rows are the ordinary ways
+# > to use the trunk: a logistic regression on its frozen features, which has no seed, and
+# > fine-tuning with the same number of steps. The learning rates were chosen on validation images,
+# > except in the last row.
+#
+# With the recipe, neither family's mean is as much as a percentage point behind either baseline.
+# The last row shows that the default rate does no harm here either. The digits are so easy that a
+# network can learn them afresh from these few images, so do not expect the same of a harder task.
+# This is one trunk on one task, and it tests the accuracy and not the switch points.
+#
+# ## Save the family, and use it again
+#
+# The call `family.save(path)` writes every classifier to one file, and
+# `Family.load(path, make_network)` gives the same labels from it.
+#
+# <!-- site-only -->
+#
+# The file holds the weights but no code, so opening it cannot run anything. That is why `load`
+# needs your function again. It refuses a function whose network has other layers, or gives other
+# outputs from the saved weights.
+
+# %%
+with tempfile.TemporaryDirectory() as folder:
+    path = f"{folder}/traces.npz"
+    family.save(path)
+    loaded = Family.load(path, make_network, device=device, progress=False)
+labels = loaded.labels(X_test[:100])
+assert (labels == family.labels(X_test[:100])).all()
+print("The labels have the shape (pairs, traces, prevalences) =", labels.shape)
+
+# %% [markdown]
+# Two things can differ between the training data and new data without your noticing.
+#
+# - **The order of the columns.** A family that was trained on a data frame picks the columns of a
+#   new frame by name, and says so if one is missing. An array has no names, so its columns must be
+#   in the order of training.
+# - **The coding of the classes.** Each label is an index into `family.classes`, and so is each
+#   column of a posterior. Thus `family.classes[labels]` gives the names, and
+#   `scorecard(..., names=family.classes)` takes the true classes in your own coding.
 #
 # ## Algorithm 1 as a plain loop
 #
-# The paper's own method ([Algorithm 1](truth.ipynb#algorithm-1)) is short enough to write out. It
-# needs the loss of Eq. 45e. Let $S_m$ be the softmax output for class $m$. At a trace of class $k$,
+# The paper's own method, [Algorithm 1](truth.ipynb#algorithm-1), is short enough to write out in
+# torch. Doing so lets us check that the package's method `printed` is that algorithm.
 #
-# 1. the lead of the true class over class $m$ is $S_k - S_m$;
-# 2. a smooth step $h$ turns that into about 1 if $m$ is ahead, and about 0 if it is behind;
-# 3. a second step $g$ sharpens each of these, and then their sum over $m$;
-# 4. the result is averaged over the class, and weighted by the class's prevalence.
+# <!-- site-only -->
 #
-# The width of both steps is $\sigma$.
+# We first need the homotopy loss of Eq. 45e. Let $S_m$ be the softmax output for class $m$. The loss
+# of a trace of class $k$ is built in four steps.
+#
+# 1. For each class $m$, take the difference $S_k - S_m$, which is negative if class $m$ has a
+#    larger output than the true class.
+# 2. Apply a smooth step $h$, which gives about 1 for a negative difference and about 0 for a
+#    positive one.
+# 3. Apply a second smooth step $g$ to each result, add them over $m$, and apply $g$ again.
+# 4. Average over the traces of class $k$, and weight that average by the prevalence of the class.
+#
+# Both smooth steps have the width $\sigma$.
 
 
 # %%
@@ -226,16 +327,17 @@ def smoothed_error(logits, classes, q, sigma):
     total = 0
     for k, prevalence in enumerate([q, 1 - q]):
         S = logits[classes == k].softmax(dim=1)
-        lead = S[:, [k]] - S
-        total = total + prevalence * g(g(h(lead)).sum(dim=1)).mean()
+        differences = S[:, [k]] - S
+        total = total + prevalence * g(g(h(differences)).sum(dim=1)).mean()
     return total
 
 
 # %% [markdown]
-# One network passes through all the prevalences in turn. Each minimisation is 15 gradient steps of
-# size 0.01 on the whole training set. The very first has $\sigma=1$ and adds the cross-entropy.
-# After it, each prevalence gets one with $\sigma=2$ and one with $\sigma=4$, and then gives its
-# labels. The paper does not say whether its steps have momentum; here they do.
+# One network passes through all the prevalences in turn. Each minimisation takes 15 gradient steps
+# with the learning rate 0.01 on the whole training set. The first has $\sigma=1$, and adds the
+# cross-entropy to the loss. After it, each prevalence gets one minimisation with $\sigma=2$ and one
+# with $\sigma=4$, and the network then labels the new traces. The paper does not say whether its
+# steps have momentum. Ours do.
 
 
 # %%
@@ -261,57 +363,85 @@ def algorithm_1(network, X, classes, grid, X_new, sigmas=(1, 2, 4)):
 
 
 # %% [markdown]
-# The package's method `printed` should be this loop and nothing else. We give both the same first
-# weights and a few traces of two classes, and compare every label of every test trace.
+# We give this loop and the package the same initial weights and a few traces of two classes. Then we
+# compare every label of every test trace.
 
 # %% tags=["nbval-ignore-output"]
 torch.manual_seed(seed)
-start, coarse = make_network(2), uniform_grid(9)
+start = make_network(2)
+coarse = uniform_grid(9)
 few = np.flatnonzero(y < 2)[:200]
-small = (torch.tensor(X[few]).float(), torch.tensor(y[few]))
-new = torch.tensor(X_test).float()
+X_few = torch.tensor(X[few]).float()
+y_few = torch.tensor(y[few])
+X_new = torch.tensor(X_test).float()
 
-by_hand = algorithm_1(copy.deepcopy(start), *small, coarse, new)
+by_hand = algorithm_1(copy.deepcopy(start), X_few, y_few, coarse, X_new)
 printed = fit_family(
     lambda n_outputs: copy.deepcopy(start),
-    *small,
+    X_few,
+    y_few,
     method="printed",
     grid=coarse,
     momentum=0.9,
     device="cpu",
     progress=False,
 )
-by_package = printed.labels(new)[0]
+by_package = printed.labels(X_new)[0]
 differing = (by_hand != by_package).sum()
 switching = (by_hand.min(axis=1) < by_hand.max(axis=1)).sum()
 print(f"{differing} of {by_hand.size:,} labels differ.")
-print(f"{switching} of {len(new):,} traces switch along the grid.")
+print(f"{switching} of {len(X_new):,} traces switch along the grid.")
 assert differing <= 5
 
 # %% [markdown]
-# The package adds only bookkeeping: it splits a large batch into chunks with the same gradient,
-# saves each prevalence, and trains the pairs side by side. [The manual](../book/rerun.md#your-own-network)
-# lists those options. This check says that the code is the algorithm. How well the algorithm does
-# on the paper's digits is the subject of [Does it reproduce?](reproduce.ipynb)
+# The check allows five labels to differ through rounding. To see that it could have failed, we let
+# $\sigma$ fall from 4 to 1 in the loop. A smaller $\sigma$ makes each smooth step steeper, so the
+# same 15 steps move the network by a different amount, and many labels change.
+
+# %% tags=["nbval-ignore-output"]
+falling = algorithm_1(
+    copy.deepcopy(start), X_few, y_few, coarse, X_new, sigmas=(4, 2, 1)
+)
+differing = (falling != by_package).sum()
+print(f"With sigma falling, {differing:,} labels differ.")
+assert differing > 50
+
+# %% [markdown]
+# So the package adds only bookkeeping. It splits a large batch into chunks that give the same
+# gradient, saves its work at each prevalence, and trains the pairs side by side.
+# [The manual](../book/rerun.md#your-own-network) lists those options. How well the algorithm does on
+# the paper's digits is the subject of [Does it reproduce?](reproduce.ipynb)
 #
-# > **Take-away.** Give `fit_family` a function that makes your network, and it returns labels on a
-# > grid of prevalences, and from them bounds on the density ratios. Where the truth is known, try
-# > your network there first: accuracy alone does not show that the switch points are right.
+# ## Summary
+#
+# > **Take-away.** Give `fit_family` a function that makes your network. It returns labels on a grid
+# > of prevalences, and from them bounds on the density ratios. Try your network first on a simulated
+# > problem where the truth is known, because accuracy alone does not show that the switch points
+# > are right.
 #
 # ## Exercises
 #
-# > **Exercise 1.** Could the comparison of the loop with the package have failed? Let $\sigma$ fall
-# > from 4 to 1 in the loop, and count the labels that now differ.
+# > **Exercise 1.** Train `heads` on a tenth of the traces. Which grows by the larger factor: the
+# > share of wrong labels, or the error of the switch points?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** A smaller $\sigma$ makes each smooth step steeper, so the gradient near the boundary
-# is larger and the same 15 steps move the network further. The chain then visits other weights, and
-# far more labels differ than the five that the check allows for rounding.
+# **Solution.** The error of the switch points grows more. Most wrong labels come from the overlap
+# of the classes, and the Bayes classifier makes them too, so a slightly misplaced boundary adds only
+# a few. The error of the switch points has no such floor apart from the binning error, and so it
+# shows the lack of data much sooner.
 
 # %% tags=["solution", "nbval-ignore-output"]
-falling = algorithm_1(copy.deepcopy(start), *small, coarse, new, (4, 2, 1))
-print(f"{(falling != by_package).sum():,} labels differ.")
-assert (falling != by_package).sum() > 50
+tenth = slice(len(y) // 10)
+small = fit_family(
+    make_network, X[tenth], y[tenth], method="heads", progress=False, **options
+).ratio_bounds(X_test)
+wrong = 1 - scorecard(small, y_test, even)["accuracy"]
+wrong_before = 1 - scorecard(bounds["heads"], y_test, even)["accuracy"]
+error = np.abs(switch_points(small) - truth).mean()
+print(f"Wrong labels: from {wrong_before:.1%} to {wrong:.1%}.")
+print(f"Error of the switch point: from {errors['heads']:.3f} to {error:.3f}.")
+if large_enough:
+    assert error / errors["heads"] > wrong / wrong_before
 
 # %% [markdown]
 # > **Exercise 2.** Suppose that the network ended in a softmax, and that its outputs were taken for
@@ -321,10 +451,10 @@ assert (falling != by_package).sum() > 50
 # **Solution.** The difference of two logits serves as the log ratio. Two probabilities differ by at
 # most 1, so the log ratio would lie between $-1$ and $1$, and the switch point between $1/(1+e)$ and
 # $e/(1+e)$. The labels at equal prevalences could still be good, so accuracy would not reveal the
-# fault. That is why such a network is refused.
+# fault. That is why `fit_family` refuses such a network.
 
 # %% tags=["solution"]
-print("Switch points from {:.2f} to {:.2f}.".format(*expit([-1, 1])))
+print(f"The switch points would lie from {expit(-1):.2f} to {expit(1):.2f}.")
 try:
     fit_family(lambda n: make_network(n).append(nn.Softmax(dim=1)), X, y)
 except ValueError as error:
