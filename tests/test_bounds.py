@@ -348,3 +348,22 @@ def test_labels_ordered_by_the_other_prevalence_warn_and_the_advice_mends_them()
 def test_coin_flips_seldom_pass_for_a_reversed_grid(n_points):
     flips = np.random.default_rng(0).random((3000, n_points, 2)) < 0.5
     assert np.mean([_packing._run_backwards(labels) for labels in flips]) < 0.01
+
+
+@pytest.mark.parametrize("scale", [1, 1e120])  # the closure multiplies, or else adds logs
+def test_a_contradiction_counts_from_one_part_in_a_billion(scale):
+    gaps = np.array([3e-10, 3e-9])
+    log_ratios = np.log([[2 * scale], [6 * scale], [3]]) + np.outer([0, 1, 0], gaps)
+    assert RatioBounds.from_log_ratios(log_ratios).consistent.tolist() == [True, False]
+
+
+def test_tightening_multiplies_up_to_the_end_of_the_floats():
+    bounds = one_point(3, {(0, 1): (1e150, np.inf), (1, 2): (1e150, np.inf)})
+    assert bounds.tightened().lower[0, 0, 2] == pytest.approx(1e300)
+
+
+def test_the_guess_at_an_inconsistent_point_keeps_large_ratios():
+    # Class 0 is 1e30 times less dense than the others, which they make out to differ twofold.
+    bounds = RatioBounds.from_log_ratios(np.log([[1e30], [1e30], [2]]))
+    assert not bounds.consistent[0]
+    assert_allclose(bounds.posterior([1 / 3] * 3), [[0.5e-30, 1 / 3, 2 / 3]])

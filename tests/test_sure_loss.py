@@ -6,6 +6,7 @@ import oracle
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 
 from companion import RatioBounds
 from companion.bounds import _sure_loss
@@ -148,3 +149,14 @@ def test_a_search_that_does_not_settle_stops_and_says_so(monkeypatch):
     monkeypatch.setattr(_sure_loss, "_PROGRESS", -1e-9)  # so that standing still counts
     with pytest.raises(RuntimeError, match="did not settle at 1 points"):
         circle([2]).sure_loss(EVEN)
+
+
+def test_bets_that_really_differ_come_largest_first_and_four_are_all_named():
+    log_odds = np.log(9) - np.array([0, 1e-7, 0, 0])  # of each class against the next, in a cycle
+    first, second, third, last = log_odds
+    bounds = RatioBounds.from_log_ratios([[first], [0], [-last], [second], [0], [third]])
+    text = bounds.winning_bets(0, [0.25] * 4)
+    named = [int(j) for j in re.findall(r"on (\d) against", text)]
+    payoffs = np.diag(expit(log_odds)) - np.roll(np.diag(expit(-log_odds)), 1, axis=0)
+    assert named == np.argsort(-np.linalg.solve(payoffs, np.ones(4))).tolist() != [0, 1, 2, 3]
+    assert "other classes" not in text
