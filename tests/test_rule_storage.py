@@ -46,7 +46,7 @@ def rows(n, seed):
 
 def quick(name):
     fewer = {"forest": {"n_estimators": 4}, "boosting": {"max_iter": 4}}
-    return make_model(name, 0)[0].set_params(**fewer.get(name, {}))
+    return make_model(name, 0).estimator.set_params(**fewer.get(name, {}))
 
 
 def fit(estimator, **options):

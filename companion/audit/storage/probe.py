@@ -29,7 +29,8 @@ def make_rows(facts: Facts) -> Floats:
     rng = np.random.default_rng(0)
     for column, step in enumerate(facts["fitted"]["transforms"]):
         if step["fences"]:
-            rows[1:, column] = rng.uniform(*step["fences"], size=_ROWS - 1)
+            low, high = step["fences"]
+            rows[1:, column] = rng.uniform(low, high, size=_ROWS - 1)
     return rows
 
 
