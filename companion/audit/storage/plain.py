@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from companion._shared.arrays import Codes, Floats
 
 LEAF = -1  # in place of a node's children
-_BLOCK_ENTRIES = 100_000  # rows times trees or support vectors: few enough to stay in the cache
+_BLOCK_ENTRIES = 30_000  # rows times trees or support vectors: few enough to stay in the cache
 
 
 def _row_blocks(X: Floats, entries_per_row: int) -> list[Floats]:
@@ -53,15 +53,22 @@ class Trees:
 
     def _leaves(self, X: Floats) -> Codes:
         """The leaf that each row reaches in each tree, ``(trees, n)``. All walk at once."""
+        # Flat arrays, since NumPy is faster with one index than with two.
+        cells = X.ravel()
+        children = np.column_stack([self.left, self.right]).ravel()
+
         nodes = np.repeat(self.roots, len(X))
-        rows = np.tile(np.arange(len(X)), len(self.roots))
         walking = np.flatnonzero(self.left[nodes] != LEAF)
+        row_start = walking % len(X) * X.shape[1]
+        here = nodes[walking]
         while len(walking):
-            here = nodes[walking]
-            goes_left = X[rows[walking], self.column[here]] <= self.threshold[here]
-            there = np.where(goes_left, self.left[here], self.right[here])
-            nodes[walking] = there
-            walking = walking[self.left[there] != LEAF]
+            goes_right = cells[row_start + self.column[here]] > self.threshold[here]
+            here = children[2 * here + goes_right]
+            nodes[walking] = here
+            going_on = np.flatnonzero(self.left[here] != LEAF)
+            walking = walking[going_on]
+            row_start = row_start[going_on]
+            here = here[going_on]
         return nodes.reshape(len(self.roots), len(X))
 
 
