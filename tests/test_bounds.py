@@ -189,7 +189,7 @@ def test_vertex_mean_equals_intersecting_the_edges():
     assert {len(bounds.vertices(i)) for i in range(60)} == {0, 3, 4, 5, 6}
 
 
-def test_corners_at_infinity_count_as_their_limits():
+def test_vertices_at_infinity_count_as_their_limits():
     bounds = one_point(3, {(0, 1): (0, 1 / 4), (0, 2): (0, 1 / 4)})
     corners = bounds.vertices(0)
     found = sorted((corners / corners[:, :1]).round(6).tolist())
@@ -224,7 +224,7 @@ def test_intervals_span_first_to_last_switch(sequence, low, high, monotone):
     assert bounds.monotone[0] == monotone
 
 
-def test_restricting_forgets_the_wavering_of_dropped_pairs():
+def test_restricting_forgets_the_switching_back_of_dropped_pairs():
     labels = {
         (0, 1): [[1, 0, 0]] * 2,
         (0, 2): [[2, 0, 2], [2, 2, 0]],
@@ -238,7 +238,7 @@ def test_restricting_forgets_the_wavering_of_dropped_pairs():
     assert joined.restrict([2, 1, 0]).restrict([0, 1]).monotone.tolist() == [False, True]
 
 
-def test_a_state_with_one_wavering_flag_a_point_still_loads():
+def test_a_state_with_one_monotone_flag_a_point_still_loads():
     state = vars(RatioBounds(ONES, ONES)) | {"_monotone": np.array([True, False])}
     bounds = RatioBounds.__new__(RatioBounds)
     bounds.__setstate__(state)

@@ -17,7 +17,7 @@ from companion.plots import plot_inconsistent
 EVEN = [1 / 3] * 3
 
 
-def circle(odds):
+def cycle(odds):
     """Each of three classes is beaten by the next at these odds."""
     return RatioBounds.from_log_ratios(np.log([odds, 1 / np.array(odds), odds]))
 
@@ -47,9 +47,9 @@ def test_sure_loss_equals_the_gamblers_linear_program(n_classes, zeros):
     assert n_classes - zeros < 3 or loss.max() > 1e-3
 
 
-def test_a_circle_loses_a_third_of_the_edge_that_each_pair_gives():
+def test_a_cycle_loses_a_third_of_the_edge_that_each_pair_gives():
     odds = np.array([1, 1 + 1e-6, 2, 99, 1e200])
-    assert_allclose(circle(odds).sure_loss(EVEN), (odds - 1) / (odds + 1) / 3, atol=1e-11)
+    assert_allclose(cycle(odds).sure_loss(EVEN), (odds - 1) / (odds + 1) / 3, atol=1e-11)
 
 
 def test_every_inconsistent_point_loses_when_all_classes_occur():
@@ -60,15 +60,17 @@ def test_every_inconsistent_point_loses_when_all_classes_occur():
     assert bounds[:0].sure_loss([0.25] * 4).shape == (0,)
 
 
-def test_a_quarrel_between_absent_classes_costs_nothing():
-    # Classes 0, 1 and 2 beat each other in a circle, and class 3 beats them all.
-    def quarrel(lead):
+def test_a_contradiction_between_absent_classes_costs_nothing():
+    # Classes 0, 1 and 2 beat each other in a cycle, and class 3 beats them all.
+    def contradiction(lead):
         return RatioBounds.from_log_ratios(np.log([[9], [1 / 9], [lead], [9], [lead], [lead]]))
 
-    assert not quarrel(1e6).consistent[0] and quarrel(1e6).sure_loss([0.25] * 4)[0] < 1e-6
-    assert 0 < quarrel(1e30).sure_loss([0.25] * 4)[0] < 1e-9
-    assert quarrel(1e-6).sure_loss([0.25] * 4)[0] > 0.2
-    assert quarrel(1).sure_loss([0, 0, 0.5, 0.5])[0] == 0
+    assert (
+        not contradiction(1e6).consistent[0] and contradiction(1e6).sure_loss([0.25] * 4)[0] < 1e-6
+    )
+    assert 0 < contradiction(1e30).sure_loss([0.25] * 4)[0] < 1e-9
+    assert contradiction(1e-6).sure_loss([0.25] * 4)[0] > 0.2
+    assert contradiction(1).sure_loss([0, 0, 0.5, 0.5])[0] == 0
 
 
 @pytest.mark.parametrize("n_classes", [3, 4])
@@ -99,14 +101,14 @@ def test_the_bets_on_many_classes_stay_short_and_add_up():
 
 
 def test_the_scorecard_reports_the_mean_loss():
-    assert scorecard(circle([1, 2]), [0, 0], EVEN)["sure loss"] == pytest.approx(1 / 18)
+    assert scorecard(cycle([1, 2]), [0, 0], EVEN)["sure loss"] == pytest.approx(1 / 18)
 
 
 @pytest.mark.parametrize("columns", [1, 2, 5])
 def test_the_plot_colours_the_inconsistent_rows_by_their_loss(columns):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(4, columns))).add_prefix("level ")
     figure, ax = plt.subplots()
-    plot_inconsistent(circle([5, 1, 2, 1]), X, EVEN, ax)
+    plot_inconsistent(cycle([5, 1, 2, 1]), X, EVEN, ax)
     plain, coloured = ax.collections
     assert len(plain.get_offsets()) == 2
     assert_allclose(coloured.get_array(), [1 / 9, 2 / 9])
@@ -114,8 +116,8 @@ def test_the_plot_colours_the_inconsistent_rows_by_their_loss(columns):
         assert_allclose(coloured.get_offsets()[:, :columns], X.iloc[[2, 0]])
     assert ax.get_xlabel() == ("level 0" if columns <= 2 else "first principal component")
     with pytest.raises(ValueError, match="each of 2 points"):
-        plot_inconsistent(circle([5, 1]), X, EVEN, ax)
-    plot_inconsistent(circle([1] * 4), X, EVEN, ax)
+        plot_inconsistent(cycle([5, 1]), X, EVEN, ax)
+    plot_inconsistent(cycle([1] * 4), X, EVEN, ax)
     figure.canvas.draw()
     plt.close(figure)
 
@@ -148,7 +150,7 @@ def test_no_words_and_no_order_hang_on_rounding(n_classes, odds):
 def test_a_search_that_does_not_settle_stops_and_says_so(monkeypatch):
     monkeypatch.setattr(_sure_loss, "_PROGRESS", -1e-9)  # so that standing still counts
     with pytest.raises(RuntimeError, match="did not settle at 1 points"):
-        circle([2]).sure_loss(EVEN)
+        cycle([2]).sure_loss(EVEN)
 
 
 def test_bets_that_really_differ_come_largest_first_and_four_are_all_named():

@@ -436,7 +436,7 @@ class RatioBounds:
         """The vertices of point `i`'s feasible set at K = 3, as rows of densities that sum to 1."""
         self._require_three_classes()
         _, paths, support = next(self[i]._closed())
-        densities, distinct = _vertices.corners(paths, support)
+        densities, distinct = _vertices.candidates(paths, support)
         return densities[distinct[:, 0], :, 0]
 
     def vertex_mean(self, prevalence: ArrayLike) -> Floats:

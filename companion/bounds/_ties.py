@@ -1,6 +1,5 @@
 """Choose among values that may be equal but for rounding, in the same way on every processor."""
 
-
 from companion._shared.arrays import Codes, Floats
 
 #: Logarithms or shares this close are tied: far above rounding, and below the closure's tolerance.

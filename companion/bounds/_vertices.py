@@ -1,4 +1,4 @@
-"""The corners of a three-class feasible set, over which the paper averages u(r)."""
+"""The vertices of a three-class feasible set, over which the paper averages u(r)."""
 
 from itertools import permutations
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from companion._shared.arrays import Floats, Mask
 
-# Stands in for a zero lower bound. A corner at infinity becomes the limit of the corners of a
+# Stands in for a zero lower bound. A vertex at infinity becomes the limit of the vertices of a
 # large box, and lands on the boundary of the simplex once the densities are normalised.
 _FAR = -1e4
 
 
-def corners(paths: Floats, support: Mask) -> tuple[Floats, Mask]:
-    """Candidate corners as densities ``(6, 3, b)`` that sum to 1, and which of them count.
+def candidates(paths: Floats, support: Mask) -> tuple[Floats, Mask]:
+    """Candidate vertices as densities ``(6, 3, b)`` that sum to 1, and which of them count.
 
-    The set is a hexagon in log ratios. Each class j has a corner where the others are as small as
-    they can be against it, and one where they are as large. Repeated corners count once.
+    The set is a hexagon in log ratios. Each class j has a vertex where the others are as small as
+    they can be against it, and one where they are as large. Repeated vertices count once.
     """
     with np.errstate(divide="ignore"):
         closed = np.where(support[:, None], np.maximum(np.log(paths), _FAR), -np.inf)
@@ -36,8 +36,8 @@ def corners(paths: Floats, support: Mask) -> tuple[Floats, Mask]:
 
 
 def mean_uncertainty(paths: Floats, support: Mask, chi: Floats) -> Floats:
-    """The mean of u over the corners at which the posterior is defined, ``(b,)``."""
-    densities, distinct = corners(paths, support)
+    """The mean of u over the vertices at which the posterior is defined, ``(b,)``."""
+    densities, distinct = candidates(paths, support)
     joint = densities * chi[:, None]
     with np.errstate(invalid="ignore"):
         u = 1 - joint.max(axis=1) / joint.sum(axis=1)

@@ -90,11 +90,11 @@ def total_probability_defect(
 
     Examples
     --------
-    Each class is four times as likely as the one before it, in a circle.
+    Each class is four times as likely as the one before it, in a cycle.
 
     >>> from companion.theory import total_probability_defect
-    >>> circle = [[1, 4, 1 / 4], [1 / 4, 1, 4], [4, 1 / 4, 1]]
-    >>> print(total_probability_defect(circle, [1 / 3, 1 / 3, 1 / 3]).round(4))
+    >>> cycle = [[1, 4, 1 / 4], [1 / 4, 1, 4], [4, 1 / 4, 1]]
+    >>> print(total_probability_defect(cycle, [1 / 3, 1 / 3, 1 / 3]).round(4))
     0.4286
     """
     logs = as_log_matrix(ratios, log)
