@@ -133,7 +133,7 @@ def _has_problems(notebook: NotebookNode) -> bool:
 def without_solutions(solved: NotebookNode) -> NotebookNode:
     """The chapter, not yet run. An exercise gets an empty cell; a problem has its own blank."""
     notebook = without_outputs(solved)
-    cells = []
+    cells: list[NotebookNode] = []
     for solution, run in groupby(notebook.cells, is_solution):
         if not solution:
             cells += run

@@ -1,8 +1,9 @@
 """Try a student's function on cases with known answers."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from types import FunctionType
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,12 +43,12 @@ class Case:
     arguments: tuple[object, ...]
     right: ArrayLike
     hint: str
-    mistakes: dict[str, ArrayLike] = field(default_factory=dict)
+    mistakes: Mapping[str, ArrayLike] = field(default_factory=dict)
 
 
 def shown(value: object) -> str:
     """A value as a student would type it, with four digits, and a long array cut short."""
-    if callable(value):
+    if isinstance(value, FunctionType):
         return value.__name__.lstrip("_")
     if isinstance(value, tuple):
         return f"({', '.join(map(shown, value))})"
