@@ -136,3 +136,15 @@ chapters/truth#table-four-suspects: chapters/truth#table-five-changes-to-the-pri
 chapters/truth#figure-error-against-reach: chapters/truth#figure-error-against-the-summed-bound
 book/notation#our-words-and-the-standard-ones: book/notation#the-same-things-under-other-names
 book/notation#term-Bid: book/notation#term-Joint-density
+book/api#companion.mnist.runs.Run.classes: book/api#companion.mnist.runs.Run
+book/api#companion.mnist.runs.Run.labels: book/api#companion.mnist.runs.Run
+book/api#companion.mnist.runs.Run.record: book/api#companion.mnist.runs.Run
+book/api#companion.mnist.runs.DETAILS: book/api#companion.mnist.runs.Settings
+book/api#companion.mnist.runs.Settings.grid: book/api#companion.mnist.runs.Settings
+book/api#companion.mnist.runs.Settings.momentum: book/api#companion.mnist.runs.Settings
+book/api#companion.mnist.runs.Settings.normalisation: book/api#companion.mnist.runs.Settings
+book/api#companion.mnist.runs.Settings.subsample: book/api#companion.mnist.runs.Settings
+book/api#companion.mnist.runs.Settings.unseen: book/api#companion.mnist.runs.Settings
+book/api#companion.training.Family.classes: book/api#companion.training.Family
+book/api#companion.training.Family.grid: book/api#companion.training.Family
+book/api#companion.training.Family.record: book/api#companion.training.Family
