@@ -1,0 +1,315 @@
+"""Remake the comparisons of posteriors in the chapter "When is this the right tool?".
+
+    python benchmarks/right_tool_posteriors.py [wave] [fan]
+
+Each problem has two equally common classes and a known posterior. Every method gets the setting
+with the least error on the validation seeds, and is then scored on other seeds. The two
+comparisons together take about eight CPU minutes.
+"""
+
+import argparse
+import json
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import ParameterGrid
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+import companion
+from companion import RatioBounds
+from companion._shared import environment
+from companion._shared.arrays import Codes, Floats
+from companion._shared.files import write_text
+from companion.grid import uniform_grid
+
+STORED = Path(companion.__file__).parent / "stored" / "right_tool"
+FORMAT_VERSION = 1
+
+NEW_POINTS = 1000  # at which an estimate is compared with the true posterior
+ROWS = 2000
+VALIDATION_SEEDS = range(100, 103)
+SCORED_SEEDS = range(10)
+MACHINE_GRID = uniform_grid(19)  # coarse, since a support vector machine is slow to fit
+LINE_GRID = uniform_grid(49)
+ENSEMBLE_SIZE = 5
+SIGMAS = [0.4, 0.3, 0.22, 0.17]  # each step makes the loss about 2.4 times as steep
+
+#: Draws so many points, and returns them with the posterior of class 0 at each.
+Problem = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
+Setting = dict[str, float]
+Choices = dict[str, list[float]]
+
+
+def wave(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Points on a line, where the posterior is a sine wave."""
+    x = rng.uniform(-1, 1, size)
+    return x[:, None], 0.5 + 0.4 * np.sin(3 * x)
+
+
+def fan(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Points in a half ring, where the posterior is proportional to the angle."""
+    angle = rng.uniform(0, np.pi, size)
+    radius = rng.uniform(0.2, 2, size)
+    points = np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
+    return points, angle / np.pi
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Training rows with their classes, and new points with the true posterior of class 0."""
+
+    X: Floats
+    y: Codes
+    new: Floats
+    truth: Floats
+
+
+def draw(problem: Problem, seed: int) -> Sample:
+    """A training set with equally many rows of each class, and new points."""
+    rng = np.random.default_rng(seed)
+    X, posterior = problem(2 * ROWS, rng)
+    y = (rng.random(2 * ROWS) > posterior).astype(np.intp)
+    kept = np.concatenate([np.flatnonzero(y == k)[: ROWS // 2] for k in (0, 1)])
+    new, truth = problem(NEW_POINTS, rng)
+    return Sample(X[kept], y[kept], new, truth)
+
+
+# Each method below returns its estimate of class 0's posterior at the sample's new points.
+
+
+def from_labels(labels: Sequence[Codes], grid: Floats) -> Floats:
+    """The posterior that class switching reads from the labels at each prevalence."""
+    bounds = RatioBounds.from_labels({(0, 1): np.column_stack(labels)}, grid)
+    return bounds.posterior([0.5, 0.5])[:, 0]
+
+
+def switching(
+    model: Callable[..., BaseEstimator], grid: Floats, sample: Sample, **setting: float
+) -> Floats:
+    """Refit a scikit-learn model at each prevalence, and read only its labels."""
+    labels = []
+    for q in grid:
+        member = model(class_weight={0: 2 * q, 1: 2 * (1 - q)}, **setting)
+        labels.append(member.fit(sample.X, sample.y).predict(sample.new))
+    return from_labels(labels, grid)
+
+
+def recalibrated(
+    model: Callable[..., BaseEstimator], method: str, sample: Sample, **setting: float
+) -> Floats:
+    """Recalibrate a model's score on held-out rows, and average over five folds."""
+    calibrated = CalibratedClassifierCV(model(**setting), method=method, cv=5)
+    return calibrated.fit(sample.X, sample.y).predict_proba(sample.new)[:, 0]
+
+
+def margins(line: Floats, X: Floats) -> Floats:
+    """The signed distance of each row from a line, which is given by a direction and an offset."""
+    direction, offset = line
+    return X @ [np.cos(direction), np.sin(direction)] + offset
+
+
+def homotopy_loss(line: Floats, X: Floats, y: Codes, q: float, sigma: float) -> float:
+    """The corrected Eq. 45e for two equally large classes, with class 0 on the positive side."""
+
+    def g(x: Floats) -> Floats:
+        return (1 + np.tanh((x - 0.5) / sigma)) / 2
+
+    lead = np.tanh((1 - 2 * y) * margins(line, X) / 2)
+    beaten = (1 - np.tanh(lead / sigma)) / 2
+    weights = np.where(y == 0, 2 * q, 2 * (1 - q))
+    return float(np.mean(weights * g(g(beaten))))
+
+
+def switching_lines(sample: Sample, last_sigma: float) -> Floats:
+    """Fit a line at each prevalence by the paper's loss, as sigma falls to `last_sigma`."""
+    logistic = LogisticRegression().fit(sample.X, sample.y == 0)
+    across, up = logistic.coef_[0]
+    start = np.array([np.arctan2(up, across), logistic.intercept_[0] / np.hypot(across, up)])
+    labels = []
+    for q in LINE_GRID:
+        line = start
+        for sigma in SIGMAS[: SIGMAS.index(last_sigma) + 1]:
+            line = minimize(homotopy_loss, line, (sample.X, sample.y, q, sigma), tol=1e-4).x
+        labels.append((margins(line, sample.new) < 0).astype(np.intp))
+    return from_labels(labels, LINE_GRID)
+
+
+def kernel_logistic(sample: Sample, gamma: float, C: float) -> Floats:
+    """The support vector machine's Gaussian kernel, under the logistic loss."""
+    features = Nystroem(gamma=gamma, n_components=100, random_state=0)
+    model = make_pipeline(features, LogisticRegression(C=C, solver="newton-cholesky"))
+    return model.fit(sample.X, sample.y).predict_proba(sample.new)[:, 0]
+
+
+def ensemble(sample: Sample, alpha: float) -> Floats:
+    """The mean of small networks that start from different weights."""
+    estimates = []
+    for seed in range(ENSEMBLE_SIZE):
+        network = MLPClassifier((16,), alpha=alpha, solver="lbfgs", random_state=seed)
+        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+            network.fit(sample.X, sample.y)  # stops after 200 steps
+        estimates.append(network.predict_proba(sample.new)[:, 0])
+    return np.mean(estimates, axis=0)
+
+
+def isotonic_on_angle(sample: Sample) -> Floats:
+    """What someone would do who knew that only the angle matters."""
+
+    def angle(X: Floats) -> Floats:
+        return np.arctan2(X[:, 1:], X[:, :1])
+
+    informed = Sample(angle(sample.X), sample.y, angle(sample.new), sample.truth)
+    return recalibrated(LogisticRegression, "isotonic", informed)
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to estimate the posterior, and the values from which each setting is chosen."""
+
+    name: str
+    estimate: Callable[..., Floats]
+    choices: Choices = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A problem, and the methods that are tried on it."""
+
+    problem: Problem
+    methods: list[Method]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A method's chosen setting, and its errors and CPU seconds for each seed."""
+
+    method: str
+    setting: Setting
+    rms_errors: list[float]
+    mean_absolute_errors: list[float]
+    seconds: list[float]
+
+
+RECALIBRATIONS = {"Platt": "sigmoid", "Isotonic": "isotonic", "Temperature": "temperature"}
+SWITCHING_CHOICES = {"C": [0.003, 0.03, 0.3, 3, 30], "gamma": [1, 3, 10.0]}
+#: As many settings, among the strong penalties and narrow kernels that suit a recalibration.
+RECALIBRATION_CHOICES = {"C": [0.003, 0.03, 0.3], "gamma": [1, 3, 10.0, 30, 100]}
+BOOSTING = partial(HistGradientBoostingClassifier, early_stopping=False, random_state=0)
+
+
+def recalibrations(model: type[BaseEstimator], called: str, choices: Choices) -> list[Method]:
+    """Each recalibration of one kind of model."""
+    return [
+        Method(f"{name}, {called}", partial(recalibrated, model, method), choices)
+        for name, method in RECALIBRATIONS.items()
+    ]
+
+
+FLEXIBLE_METHODS = [
+    Method(
+        "Calibrated boosting",
+        partial(recalibrated, BOOSTING, "sigmoid"),
+        {"max_depth": [1, 2, 4], "max_iter": [30, 60, 120]},
+    ),
+    Method(
+        "Kernel logistic",
+        kernel_logistic,
+        {"gamma": [0.03, 0.1, 0.3, 1, 3], "C": [0.3, 3, 30, 300, 3000, 30_000]},
+    ),
+    Method("Ensemble of networks", ensemble, {"alpha": [0.01, 0.3, 3]}),
+]
+WAVE_METHODS = [
+    Method("Switching, default SVM", partial(switching, SVC, MACHINE_GRID)),
+    *recalibrations(SVC, "default SVM", {}),
+    Method("Switching, tuned SVM", partial(switching, SVC, MACHINE_GRID), SWITCHING_CHOICES),
+    *recalibrations(SVC, "tuned SVM", RECALIBRATION_CHOICES),
+    *FLEXIBLE_METHODS,
+]
+FAN_METHODS = [
+    Method("Switching, homotopy loss", switching_lines, {"last_sigma": SIGMAS[1:]}),
+    Method(
+        "Switching, logistic loss",
+        partial(switching, LogisticRegression, LINE_GRID),
+        {"C": [0.01, 1, 100]},
+    ),
+    *recalibrations(LogisticRegression, "one line", {"C": [0.01, 1, 100]}),
+    *FLEXIBLE_METHODS,
+    Method("Isotonic, on the angle", isotonic_on_angle),
+]
+COMPARISONS = {
+    "wave": Comparison(wave, WAVE_METHODS),
+    "fan": Comparison(fan, FAN_METHODS),
+}
+
+
+def rms(errors: Floats) -> float:
+    """The root mean square."""
+    return float(np.sqrt(np.mean(errors**2)))
+
+
+def choose_setting(method: Method, samples: list[Sample]) -> Setting:
+    """The setting with the least error on the validation samples."""
+
+    def error(setting: Setting) -> float:
+        return sum(rms(method.estimate(sample, **setting) - sample.truth) for sample in samples)
+
+    settings = list(ParameterGrid(method.choices))
+    return min(settings, key=error) if method.choices else {}
+
+
+def score(method: Method, setting: Setting, samples: list[Sample]) -> Result:
+    """Run a method once on each sample. The time covers its fits and their answers."""
+    result = Result(method.name, setting, [], [], [])
+    for sample in samples:
+        started = time.process_time()
+        errors = method.estimate(sample, **setting) - sample.truth
+        result.seconds.append(round(time.process_time() - started, 3))
+        result.rms_errors.append(round(rms(errors), 5))
+        result.mean_absolute_errors.append(round(float(np.abs(errors).mean()), 5))
+    return result
+
+
+def run(name: str) -> None:
+    """Run one comparison, and store its results."""
+    started = time.process_time()
+    comparison = COMPARISONS[name]
+    validation = [draw(comparison.problem, seed) for seed in VALIDATION_SEEDS]
+    scored = [draw(comparison.problem, seed) for seed in SCORED_SEEDS]
+    results = []
+    for method in comparison.methods:
+        result = score(method, choose_setting(method, validation), scored)
+        print(f"{name}: {method.name} {result.setting}: {np.mean(result.rms_errors):.3f}")
+        results.append(asdict(result))
+    content = {
+        "format_version": FORMAT_VERSION,
+        "command": f"python benchmarks/right_tool_posteriors.py {name}",
+        "cpu_seconds": round(time.process_time() - started),
+        **environment.describe(),
+        "rows": ROWS,
+        "results": results,
+    }
+    write_text(STORED / f"{name}.json", json.dumps(content) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Remake the stored comparisons of posteriors.")
+    parser.add_argument("names", nargs="*", help=f"some of {', '.join(COMPARISONS)}; all if none")
+    names = parser.parse_args().names or list(COMPARISONS)
+    if not set(names) <= set(COMPARISONS):
+        parser.error(f"the comparisons are {', '.join(COMPARISONS)}")
+    for name in names:
+        run(name)
