@@ -89,7 +89,7 @@ rng = np.random.default_rng(seed)
 # Section 5.2.2). `companion.RatioBounds.from_labels` follows both rules. Here are three sequences
 # of labels on the grid $0.1, \dots, 0.9$.
 
-# %%
+# %% tags=["hide-input"]
 grid = uniform_grid(9)
 runs = {
     "One switch": [1, 1, 1, 1, 1, 1, 0, 0, 0],
@@ -245,7 +245,7 @@ show(
 # rows are $(1, \epsilon, 1)$, $(1/\epsilon, 1, \epsilon)$ and $(1, 1/\epsilon, 1)$. As $\epsilon$
 # shrinks, the first term tends to $1/2$, and the other two to 0.
 
-# %%
+# %% tags=["hide-input"]
 equal = np.ones(3) / 3
 cases["Eq. 28, tiny epsilon"] = three_classes(1e-6, 1e-6, 1)
 terms = pd.DataFrame(
@@ -475,7 +475,7 @@ print(
 # work. Here is a matrix whose absent classes are scattered, before and after
 # `companion.theory.standard_form` sorts it. A question mark prints as `nan`.
 
-# %%
+# %% tags=["hide-input"]
 R = ratio_matrix([1, 0, 4, 0])
 order = standard_form(R).order
 blocks = R[np.ix_(order, order)]
@@ -504,7 +504,7 @@ print(f"With the classes in the order {order + 1}:\n{blocks}")
 # To test this we change the ratio of one random pair in each of our 100 matrices, and compare the
 # quick test with the exhaustive search.
 
-# %%
+# %% tags=["hide-input"]
 changed = consistent.copy()
 replacements = [(3, 1 / 3), (0, np.inf)]
 for R in changed:

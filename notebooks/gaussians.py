@@ -290,7 +290,7 @@ show(
 # To check the last panel, we ask each pair for its label at $\alpha = 1/2$, at every pixel, and
 # count the wins of each class.
 
-# %%
+# %% tags=["hide-input"]
 votes = bayes_labels(log_p.reshape(-1, 3), [0.5])[:, :, 0]
 wins = np.stack([(votes == j).sum(axis=0) for j in range(3)], axis=1)
 assert (wins.max(axis=1) == 2).all()

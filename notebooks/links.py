@@ -237,10 +237,13 @@ print("Best hinge scores at p = 0.51 and 0.99:", both)
 #
 # ### Try a loss of your own
 #
-# Put any loss here, written with torch operations. This one is bounded, so that outliers cannot
-# dominate, and it is not convex. It is the square loss of the sigmoid $1/(1+e^{-v})$, so we expect
-# the sigmoid back. The search tries scores from $-10$ to $10$; for another range, write
-# `has_link(my_loss, (0, 1))`.
+# In the notebook you can test any loss that is written with torch operations.
+#
+# <!-- site-only -->
+#
+# The one below is bounded, so that outliers cannot dominate, and it is not convex. It is the square
+# loss of the sigmoid $1/(1+e^{-v})$, so we expect the sigmoid back. The search tries scores from
+# $-10$ to $10$; for another range, write `has_link(my_loss, (0, 1))`.
 
 
 # %%
@@ -333,7 +336,7 @@ print(f"A best score of 7 means the probability {meaning[70]:.3f}.")
 # nothing but the signs. Here are both methods at a point where $R_{12}=2.5$.
 
 
-# %%
+# %% tags=["hide-input"]
 def compare(chosen, ratio=2.5):
     """Estimate a known ratio by both methods, with each loss."""
     rows = {}
@@ -428,7 +431,7 @@ print(f"The intervals are {(high - low).mean():.3f} wide on average.")
 # and *corrected* by leaving the true class out of the inner sum.
 
 
-# %%
+# %% tags=["hide-input"]
 def homotopy(sigma, printed):
     def loss(y, v):
         logits = torch.stack([v, torch.zeros_like(v)], dim=-1)[..., None, :]

@@ -350,7 +350,7 @@ print(
 # wider setting. Let us check it against a general optimiser. There are three classes and six cells,
 # with a free logit for each class in each cell.
 
-# %%
+# %% tags=["hide-input"]
 table = rng.dirichlet(3 * np.ones(6), size=3).T  # densities, (cell, class)
 q = np.array([0.2, 0.3, 0.5])
 
