@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import threading
 import time
 
 import joblib
@@ -14,7 +15,7 @@ import torch
 from numpy.testing import assert_array_equal
 from torch import nn
 
-from companion.training import Paused, fit_family, progress, workers
+from companion.training import Paused, fit_family, networks, progress, workers
 from companion.training.methods import METHODS
 
 Y = np.arange(90) % 3
@@ -236,16 +237,16 @@ def test_a_later_change_to_make_network_changes_no_label():
     assert_array_equal(family.labels(X), before)
 
 
-def test_pairs_that_share_a_frozen_layer_label_alike_in_threads():
-    frozen = nn.Linear(10, 8).requires_grad_(False)
+def test_another_pairs_use_of_a_shared_layer_is_not_taken_for_the_last_layer():
+    network = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 2), nn.Identity())
 
-    def make(n_outputs):
-        return nn.Sequential(nn.Flatten(), frozen, nn.Tanh(), nn.Linear(8, n_outputs))
+    def meanwhile(*_):
+        other = threading.Thread(target=network[0], args=[torch.ones(1, 3)])
+        other.start()
+        other.join()
 
-    family, wide = fit(make), np.random.default_rng(1).normal(size=(100_000, 2, 5))
-    expected = family.labels(wide)
-    with joblib.parallel_config(n_jobs=3):
-        assert_array_equal(family.labels(wide), expected)
+    network[2].register_forward_hook(meanwhile)
+    assert networks.last_linear_call(network, torch.ones(1, 3)).layer is network[1]
 
 
 class Tokens(nn.Module):
