@@ -185,6 +185,36 @@ def test_a_named_encoding_overrides_the_guess(read):
     assert read(text(cells(classes)).encode("cp1250"), encoding="cp1250").classes == classes
 
 
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize(
+    ("encoding", "classes"),
+    [
+        ("cp1252", ["négatif", "positif", "vacciné"]),
+        ("cp1252", ["Übel", "gut", "mittel"]),
+        ("cp1251", ["здоров", "болен", "привит"]),
+        ("gb18030", ["阴性", "阳性", "已接种"]),
+    ],
+)
+def test_two_exports_in_different_encodings_do_not_split_a_label(read, encoding, classes, named):
+    first = text(cells(classes))
+    second = text(cells(classes)[1:]).replace("S", "T")
+    with pytest.raises(ValueError, match="mixes two encodings.*line 32 is not"):
+        read(first.encode() + second.encode(encoding), encoding=encoding if named else None)
+    assert read(first + second).classes == sorted(classes, key=str.casefold)
+
+
+def test_one_stray_byte_does_not_garble_the_labels_of_a_utf8_file(read):
+    content = text().encode() + "µ1,positif,1,2\n".encode("cp1252")
+    with pytest.raises(ValueError, match="mixes two encodings.*line 32 is not"):
+        read(content)
+
+
+def test_a_word_that_is_utf8_by_chance_is_no_mixture(read):
+    assert "女".encode("gb18030").decode() == "Ů"
+    content = text(cells(["女", "男", "未知的性别"])).encode("gb18030")
+    assert read(content, encoding="gb18030").classes == sorted(["女", "男", "未知的性别"])
+
+
 def test_labels_merge_by_case_and_spaces_under_the_commonest_spelling(read):
     data = read(changed(3, "status", " PAST  Infection"))
     assert data.classes == CLASSES and data.y[1] == 1
@@ -330,10 +360,10 @@ REFUSED = {
     "row 2, column 'dose'.*not in 'mg'": (with_column("dose", ["1 g"] + ["5 mg"] * 29), {}),
     "commas, semicolons or tabs": (text().replace(",", " "), {}),
     "line 32 is not utf-8": (
-        text().encode() + "S,négatif,1,2\n".encode("cp1252"),
+        text().encode() + "S,vacciné,1,2\n".encode("cp1252"),
         {"encoding": "utf-8"},
     ),
-    "'négatif' has 1 usable row.*was read as cp1252": (
+    "'négatif' in line .* is UTF-8, but line 32 is not": (
         text().encode() + "S,négatif,1,2\n".encode("cp1252"),
         {},
     ),

@@ -12,6 +12,7 @@ from companion.audit.reading.rows import Row, names_in
 from companion.audit.reading.words import listing, quote
 from companion.audit.reading.workbook import read_workbook
 
+#: The start of a file, by which its kind, its separator and its width are judged.
 START_BYTES = 1 << 20
 XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -63,11 +64,12 @@ def open_sheet(path: Path, wanted: set[str], title: str | None, encoding: str | 
 
 def _open_text(data: bytes, wanted: set[str], named_encoding: str | None) -> Sheet:
     encoding = named_encoding or detect(data)
-    data = to_utf8(data, encoding)
+    guessed = not named_encoding and encoding in CODE_PAGES
+    data = to_utf8(data, encoding, guessed=guessed)
     separator = delimited.find_separator(data, wanted)
     rows = delimited.read_rows(data, separator)
     sheet = Sheet(list(islice(rows, limits.HEAD_ROWS)), rows, separator, notes=[])
-    if not named_encoding and encoding in CODE_PAGES:
+    if guessed:
         sheet.guessed_encoding = encoding
         sheet.notes.append(
             f"The file is not UTF-8, and was read as {encoding}. If names look garbled, "
