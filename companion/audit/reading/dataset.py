@@ -282,6 +282,7 @@ def _new_dataset(
     if jobs.label:
         y = labels.read_new_labels(table, jobs.label, schema.classes, options)
 
+    # The audited file's decimal mark is a guide only to a file that was saved in the same way.
     alike = schema.separator == table.separator and len(schema.decimal) == 1
     decimals = Decimals(table, options.decimal, habit=schema.decimal if alike else None)
     source = Source(table, marks, decimals, options.missing)
@@ -399,6 +400,7 @@ def _assemble(
             tamed[j] = column.untamed
         j += column.values.shape[1]
 
+    # The columns that are no input may name the rows, or give the checks their context.
     others = {*left_out, jobs.group, jobs.by} - {jobs.label, jobs.weights}
     roles = {name: role(name, cells) for name, cells in table.columns.items() if name in others}
     identifiers, sample = extras.find_identifiers(table, roles, jobs)

@@ -68,10 +68,12 @@ class Decimals:
         if self.chosen:
             return self.chosen
         if len(in_column) == 1:
-            return min(in_column)
+            (mark,) = in_column
+            return mark
         if point_in_workbook and "," in self.shown:
             return None
 
+        # The nearest evidence counts: the column's, the table's, the audit's, the separator's.
         by_separator = "," if self._separator == ";" else "."
         candidates = in_column or self.shown or {self._habit or by_separator}
         if len(candidates) > 1:

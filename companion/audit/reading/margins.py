@@ -22,6 +22,9 @@ MOST_REMARKS = 30
 MOST_WORDS_IN_A_NAME = 2
 #: A word that heads no more rows than this may be a summary, however short the table.
 FEW_SUMMARIES = 4
+#: A longer table may have a summary under each block, which has at least so many names and rows.
+TEXTS_PER_SUMMARY = 5
+ROWS_PER_SUMMARY = 8
 #: In a table of no more rows than this, the last ones are not taken to close it.
 SHORT_TABLE = 10
 DASHES = ("-", "–", "—")
@@ -97,7 +100,9 @@ def summary_rows(cells: Cells) -> Mask:
     """
     counts = Counter(cells.tolist())
     # A word that heads more rows than this is a category, such as a class called "average".
-    most_rows = max(FEW_SUMMARIES, min(len(counts) // 5, len(cells) // 8))
+    by_texts = len(counts) // TEXTS_PER_SUMMARY
+    by_rows = len(cells) // ROWS_PER_SUMMARY
+    most_rows = max(FEW_SUMMARIES, min(by_texts, by_rows))
     subject_of = {}  # what is left of a text without its summary words
     sure_subjects = set()
     for text in filter(_MAY_BE_SUMMARY.search, counts):
@@ -111,7 +116,8 @@ def summary_rows(cells: Cells) -> Mask:
     found = [text for text, subject in subject_of.items() if subject in {"", *sure_subjects}]
     marked = np.isin(cells, np.array(found, dtype=cells.dtype))
     # Without a sure word, "Max" is a donor unless it closes the table together with its like.
-    closes_table = len(cells) > SHORT_TABLE and marked.sum() > 1 and marked[-marked.sum() :].all()
+    n_marked = marked.sum()
+    closes_table = len(cells) > SHORT_TABLE and n_marked > 1 and marked[-n_marked:].all()
     # Summaries outnumber the samples only if there are very few of those.
     leaves_samples = marked.mean() < 0.5 or (len(cells) <= SHORT_TABLE and not marked.all())
     if leaves_samples and (sure_subjects or closes_table):

@@ -87,11 +87,11 @@ def from_readings(feature: Feature, name: str, readings: Readings) -> Measuremen
     # A limit or a titre is written on purpose, and is never a code or a slip of the decimal mark.
     deliberate = (readings.beyond != 0) | feature.titre
     values = np.where(deliberate, written, ranges.tame(written, feature.range))
-    marked = readings.marked
+    above = readings.marked & (readings.beyond > 0)
+    below = readings.marked & (readings.beyond < 0)
     remarks = readings.remarks | {
-        "above the range, taken as higher than the audited readings": marked
-        & (readings.beyond > 0),
-        "below the range, taken as lower than the audited readings": marked & (readings.beyond < 0),
+        "above the range, taken as higher than the audited readings": above,
+        "below the range, taken as lower than the audited readings": below,
         "without a value": np.isnan(written),
     }
     remarks = {what: cells for what, cells in remarks.items() if cells.any()}

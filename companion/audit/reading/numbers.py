@@ -74,14 +74,18 @@ def read_numbers(table: Table, name: str, marks: Marks, decimals: Decimals) -> R
             beyond[i] = meaning
             continue
         number = numbers[text]
-        low, high = _alternatives(number)
+        as_decimal, as_thousands = _alternatives(number)
         mark = settled["." if "." in text else ","]
-        if mark is None and low != high:
-            problem = f"could be {low:g} or {high:g}. Give --decimal point or --decimal comma."
+        if mark is None and as_decimal != as_thousands:
+            problem = (
+                f"could be {as_decimal:g} or {as_thousands:g}. "
+                "Give --decimal point or --decimal comma."
+            )
             raise table.cell_error(name, i, problem)
-        values[i] = number.values.get(mark or "", low)
+        # A cell that makes sense under one mark only is read that way, whatever the column's is.
+        values[i] = number.values.get(mark or "", as_decimal)
         beyond[i] = number.side
-        thousands[i] = values[i] != low
+        thousands[i] = values[i] != as_decimal
 
     for code, meaning in marks.codes.items():
         coded = (values == code) & (beyond == 0)

@@ -33,6 +33,8 @@ LONGEST_SCALE = 10
 #: Where the readings keep this share of their range clear of zero, as cycle counts do, an exact
 #: zero is a code: some instruments write it for a well without a result.
 CLEAR_OF_ZERO = 0.25
+#: This only keeps a column of one value from dividing by zero.
+LEAST_SPREAD = 1e-60
 
 _MISSING_CODE = re.compile(r"-1|-?(9{2,}(\.9+|8|7)?|8{3,}|7{3,})|-(9|77|88|10{3,})")
 
@@ -99,13 +101,14 @@ def measure(values: Floats, y: Codes, censored: Mask) -> Range:
     values = np.where(np.isin(values, codes), np.nan, values)
     distinct = np.unique(values[~np.isnan(values)])
     centre = float(np.median(distinct))
-    # The floor only keeps a column of one value from dividing by zero.
-    scale = _Scale(centre, max(2 * float(np.median(np.abs(distinct - centre))), 1e-60))
+    spread = 2 * float(np.median(np.abs(distinct - centre)))  # about the interquartile range
+    scale = _Scale(centre, max(spread, LEAST_SPREAD))
     least_gap = LEAST_GAP if len(distinct) >= FEW_VALUES else LEAST_GAP_AMONG_FEW
 
     seen = []
     far = []
     wild = []
+    # On each side, walk out from the centre, and stop at the first wide gap before stray values.
     for sign in (-1, 1):
         outwards = distinct[sign * distinct >= sign * centre][::sign]
         distances = scale.distance(outwards)
