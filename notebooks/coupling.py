@@ -78,6 +78,7 @@ rng = np.random.default_rng(seed)
 #
 # The pair equation for $j$ and $k$ says that $p_k=R_{jk}\,p_j$. Sum this over $k$, with $R_{jj}=1$.
 # The left sides add up to 1, so $1=p_j\sum_k R_{jk}$, and
+#
 # $$
 # p_j = \frac{1}{\sum_k R_{jk}} .
 # $$

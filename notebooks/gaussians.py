@@ -446,8 +446,8 @@ print(f"The fault is everywhere, and shows at {caught.mean():.1%} of points.")
 # that score to the observed class frequencies, which is called *recalibration*. It needs only one
 # model, and where the score is informative it is usually the better choice. Class switching asks
 # for less: only labels, from a model that can be trained with class weights. It therefore still
-# applies when there is no score, or when no single score puts the points in the right order at
-# every prevalence. It also comes with a test, which we have just seen, that needs no true classes.
+# applies when there is no score, or when the model is too simple for its score to put the points in
+# the right order. It also comes with a test, which we have just seen, that needs no true classes.
 # [When is this the right tool?](right_tool.ipynb) measures where the method wins and where it
 # loses, and its closing table can be read now.
 #

@@ -206,6 +206,7 @@ print(f"and a_2 = {built[ratio > 1, 0][0]:.3f}.")
 #
 # Recall the **relative densities** $v_j$, which are the functions of Lemma 2 scaled to add up to 1
 # at each point. They can be computed straight from the ratios:
+#
 # $$
 # v_j(r) = \frac{\hat P_j}{\sum_k \hat P_k} = \frac{1}{\sum_k \hat R_{jk}(r)} .
 # $$

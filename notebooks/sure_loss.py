@@ -235,9 +235,10 @@ four = RatioBounds.from_log_ratios(np.log(ratios))
 losses = four.sure_loss(np.full(4, 1 / 4))
 assert four.consistent.tolist() == [False, False, False, False, True]
 assert (np.diff(losses) < 0).all() and losses[-1] == 0
+names = ["1", "10", "100", "1,000", "infinite"]
 pd.DataFrame(
     {"Consistent": four.consistent, "Sure loss": losses.round(4)},
-    index=pd.Index([f"{f:g}" for f in factors], name="Ratio of class 4"),
+    index=pd.Index(names, name="Ratio of class 4"),
 )
 
 
