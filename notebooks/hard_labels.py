@@ -38,7 +38,7 @@ from companion.parameters import check_parameters, integer
 check_parameters(globals(), seed=integer(0))
 
 # %% [markdown]
-# ## 1. Collect the answers
+# ## Step 1: collect the answers
 #
 # Choose an order for the classes, and a rising grid of prevalences. For each
 # pair of classes, train the system with the pair's **first** class at each
@@ -84,7 +84,7 @@ answers = np.array(answers)
 print("Shape of the answers:", answers.shape)
 
 # %% [markdown]
-# ## 2. Turn them into ratios
+# ## Step 2: turn them into ratios
 #
 # `companion.RatioBounds.from_labels` knows a class by its place in `names`.
 # An answer that is not among the names becomes $-1$ here, and is refused
@@ -104,7 +104,7 @@ print(f"Rows on which every label is monotone: {bounds.monotone.mean():.0%}")
 # The first share should include at least the rows that are hard to classify,
 # and the second should be high. If not, see the traps below.
 #
-# ## 3. Make the table
+# ## Step 3: make the table
 #
 # The confidence $Z$ is the probability that a row's label is right, and it
 # depends on the prevalence. To check it against these rows, use theirs.

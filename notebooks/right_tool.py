@@ -539,11 +539,11 @@ for (stretch, count), group in trials.groupby(["stretch", "classes"]):
         p_values = [[size[key] for size in run] for run in group.labelled]
         few, many = (np.array(p_values) <= 0.05).sum(axis=0)
         row[name] = f"{few} / {many}"
-    rows[f"{kinds[stretch]}, {count} classes"] = row
+    rows[f"{kinds[stretch]}, {count}"] = row
 alarms = pd.DataFrame.from_dict(rows, orient="index")
 assert not trials.flagged[(trials.stretch == 1) | (trials.classes == 2)].any()
-assert alarms.Consistency["Wrong, 5 classes"] >= 9
-alarms
+assert alarms.Consistency["Wrong, 5"] >= 9
+alarms.rename_axis(columns="Model, classes")
 
 # %% [markdown]
 # > **Table (Alarms in ten problems).** Each rival has two counts, with 300 and
@@ -562,8 +562,9 @@ alarms
 # as well, and the richer model does better than all, even with two classes.
 # (It has the true form here, which flatters it.) Cross-validation on the
 # training set could supply those labels. What is left to the consistency test
-# is that it needs neither labels nor a better model, so that it can be run on
-# someone else's classifiers and on the very points that you care about.
+# is that it needs no better model, and no true
+# classes beyond the training set. So it can be run on the very points that you
+# care about, and says at which of them the model fails.
 #
 # ## Where it loses
 #
@@ -590,7 +591,7 @@ show(fig, "Two pullovers, two coats and two shirts, which look much alike.")
 # ### A model that already gives good probabilities
 #
 # A flexible network that is trained by cross-entropy aims at the posterior
-# itself, so it leaves class switching no grouping loss to remove. And a family
+# itself, so it leaves class switching little grouping loss to remove. And a family
 # has a handicap: each of its networks learns from only two of the classes. Its
 # three networks cost as much as an ensemble of three, so that is its fair
 # rival. With no true posterior to compare with, we use the log loss.
@@ -703,8 +704,8 @@ pd.DataFrame.from_dict(rows, orient="index")
 # > their members, so their spread is too small. An inconsistent image is
 # > scored by the family's best guess.
 #
-# One network with temperature scaling beats the family on every seed, at about
-# a third of the cost. At equal cost the ensemble is better still.
+# One network with temperature scaling beats the family on every seed, at under
+# half the cost. At about equal cost the ensemble is better still.
 #
 # The cost grows with the number of classes $K$. A family has $K(K-1)/2$ pairs,
 # and each trains on a share $2/K$ of the data. One pass for every pair
@@ -788,7 +789,8 @@ pd.DataFrame(
 # ## The luck of a seed, or the image?
 #
 # The family labels most of these images correctly, and yet it is inconsistent
-# on about half of them. On the digits it was under one in a hundred. Why?
+# on about half of them. With the default settings on the digits it
+# was under one in a hundred. Why?
 # The stored families have the paper's grid, extended to log odds of $\pm12$.
 # The last section used all of it, and here we start with the paper's part.
 
@@ -963,7 +965,7 @@ pd.DataFrame(departures.round(2), asked, [f"{name}s" for name in garments])
 # | Probabilities | The same at a new prevalence | A logit shift, and [an estimate of the prevalence](../book/prevalence.md) if need be |
 # | A learner that you can reweight, and that gives only labels or a flat score | Probabilities | **Class switching**, by [the recipe](hard_labels.ipynb) or the estimator's `method="refit"` |
 # | Simple boundaries that must stay simple, and that turn with prevalence | A rule for each prevalence, and probabilities | **Class switching**, with the homotopy loss |
-# | Pairwise classifiers, and no true classes | Proof that they fit no probabilities | **The consistency test**, with sampling error and the sure loss. It gains power with each class. |
+# | Pairwise classifiers, and points without true classes | Evidence that the answers fit no probabilities | **The consistency test**, with sampling error and the sure loss. It gains power with each class. |
 # | A model, and true classes | To know whether it is right | A calibration test, and the log loss of a richer model |
 # | New inputs | To find the out-of-distribution ones | An ensemble's low confidence |
 # | Training labels | To find the wrong ones | A low probability of the given label |
