@@ -148,3 +148,4 @@ book/api#companion.mnist.runs.Settings.unseen: book/api#companion.mnist.runs.Set
 book/api#companion.training.Family.classes: book/api#companion.training.Family
 book/api#companion.training.Family.grid: book/api#companion.training.Family
 book/api#companion.training.Family.record: book/api#companion.training.Family
+chapters/mnist#from-labels-to-verdicts: chapters/mnist#from-labels-to-the-consistency-test

@@ -206,7 +206,7 @@ def plot_inconsistent(bounds: RatioBounds, X: ArrayLike, prevalence: ArrayLike, 
 
     x, y = values.T
     ax.scatter(x[bounds.consistent], y[bounds.consistent], s=6, color="0.8", label="consistent")
-    worst_last = np.argsort(loss)
+    worst_last = np.argsort(loss.round(9), kind="stable")  # equal losses keep their order
     rows = worst_last[~bounds.consistent[worst_last]]
     dots = ax.scatter(x[rows], y[rows], s=12, c=loss[rows], vmin=0, vmax=loss.max() or 1)
     dots.set(cmap="plasma_r", label="inconsistent")

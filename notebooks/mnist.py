@@ -19,7 +19,7 @@
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - make one training set count as a population of any prevalence, by weighting it;
-# > - go from a network's labels to a verdict on each image;
+# > - go from a network's labels to a test of consistency at each image;
 # > - read the paper's Table 2, and say what its bins can and cannot show.
 
 # %% tags=["parameters"]
@@ -51,6 +51,7 @@ from companion.grid import pairs
 from companion.metrics import reliability, scorecard
 from companion.mnist import figures, tables
 from companion.mnist.experiment import load_images, pick_device, train
+from companion.mnist.readings import chosen_reading, printed_reading
 from companion.mnist.runs import DETAILS, RULES, SCHEDULE, Settings
 from companion.parameters import (
     check_parameters,
@@ -118,7 +119,8 @@ print(f"{len(data.train):,} training and {len(data.test):,} test images")
 # %% tags=["hide-input"]
 def stages(network, names):
     """Name each block, and find its shape by running an image through."""
-    x, shapes = torch.zeros(1, 1, 28, 28), [(1, 28, 28)]
+    x = torch.zeros(1, 1, 28, 28)
+    shapes = [(1, 28, 28)]
     for layer in network.eval():
         x = layer(x)
         if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):
@@ -127,7 +129,8 @@ def stages(network, names):
 
 
 cpu = torch.device("cpu")
-theirs, ours = paper_network(cpu, channels), trunk_network(2, cpu)
+theirs = paper_network(cpu, channels)
+ours = trunk_network(2, cpu)
 fig, (above, below) = plt.subplots(2, figsize=(6.5, 4.2))
 blocks = stages(theirs, ["conv. 5 × 5"] * 3 + ["dense, softmax"])
 figures.draw_layers(
@@ -140,13 +143,9 @@ figures.draw_layers(
     below, blocks, "The default here: only the head follows it"
 )
 show(fig, "The paper's network keeps the image's size; ours shrinks it.")
-print(
-    "Weights:",
-    *(
-        f"{sum(p.numel() for p in net.parameters()):,}"
-        for net in (theirs, ours)
-    ),
-)
+for name, network in {"The paper's network": theirs, "Ours": ours}.items():
+    count = sum(weight.numel() for weight in network.parameters())
+    print(f"{name} has {count:,} weights.")
 
 # %% [markdown]
 # > **Figure 4 (The networks).** Above, the paper's network, with our choice of channels and dense
@@ -166,11 +165,22 @@ print(
 #
 # What matters for the test is kept: **the pairs know nothing of each other.** Each has its own
 # images, its own random start and its own trunk. Nothing pushes their ratios to multiply correctly,
-# so if they do, that is a finding. Set `method` to `printed` to run Algorithm 1 itself, with
-# `momentum`, `normalisation`, `channels` and `weights` for the details that the paper leaves open, or
-# try one of [the other methods](methods.ipynb).
+# so if they do, that is a finding.
+#
+# The parameter `method` selects one of [the other methods](methods.ipynb). To run Algorithm 1 itself,
+# set it to `printed`, and **also set `momentum` to 0.9 and `normalisation` to `batch`.** The paper
+# leaves those two details open. Their defaults are the plainest choices, but they
+# [train much worse](reproduce.ipynb#what-the-paper-leaves-open), and about ten times more slowly on a
+# CPU. The parameter `sigmas` sets the algorithm's schedule of $\sigma$.
 
 # %% tags=["nbval-ignore-output"]
+plainest = (Settings.momentum, Settings.normalisation)
+if method == "printed" and (momentum, normalisation) == plainest:
+    print("This reading of Algorithm 1 did badly on validation images.")
+    print("The best with sigma as printed, and the closest to the paper:")
+    print(printed_reading().command())
+    print(chosen_reading().command())
+
 run = train(settings, device, mnist_dir, out, n_jobs=n_jobs)
 print(
     "Trained in {seconds:.0f} s on {device} ({hardware}).".format(**run.record)
@@ -192,11 +202,11 @@ table_1.rename(columns=lambda name: name.replace("train", "training"))
 # > **Table 1 (The data).** The images of each digit, and its share of each set, which is the
 # > prevalence $\chi$ (`companion.mnist.tables.table_1`).
 #
-# ## From labels to verdicts
+# ## From labels to the consistency test
 #
 # From here on the networks are gone. All we hold is an array of labels, and it goes through the same
-# two steps as [the Gaussians](gaussians.ipynb) did: switches to intervals, and intervals to a
-# verdict by [Definition 14](feasible.ipynb#definition-14).
+# two steps as [the Gaussians](gaussians.ipynb) did: each switch point gives an interval for a
+# density ratio, and the intervals are tested against each other by [Definition 14](feasible.ipynb#definition-14).
 
 # %% tags=["nbval-ignore-output"]
 bounds = {
@@ -217,11 +227,11 @@ if as_in_paper and (method, grid) == ("heads", "paper"):
 
 # %% [markdown]
 # Read those four numbers together. A family that answered at random would also be consistent,
-# because its wavering labels would give [intervals too wide to disagree](feasible.ipynb).
+# because its non-monotone labels would give [intervals too wide to disagree](feasible.ipynb).
 #
 # Most images are so plain that their label never switches. One digit beats each of the others at
-# every prevalence, and that is consistent at once. The test has teeth only where there is doubt. Here
-# are two doubtful images, with their labels and the geometry of their verdicts.
+# every prevalence, and that is consistent at once. Only a doubtful image can fail the test. Here
+# are two doubtful images, one that passes and one that fails, with their labels and their intervals.
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -229,14 +239,14 @@ def box_share(three):
     """Roughly, the share of its plot's width or height that each box fills."""
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = np.log([three.lower, three.upper])
-        across, up, band = (
-            logs[..., j, k] for j, k in [(0, 1), (1, 2), (0, 2)]
-        )
+        across = logs[..., 0, 1]
+        up = logs[..., 1, 2]
+        band = logs[..., 0, 2]
         shares = []
         for side, other in [(across, up), (up, across)]:
-            marks = np.ma.masked_invalid([*side, *(band - other[::-1])])
-            low = marks.min(axis=0).filled(0) - 0.5
-            high = marks.max(axis=0).filled(0) + 0.5
+            ends = np.ma.masked_invalid([*side, *(band - other[::-1])])
+            low = ends.min(axis=0).filled(0) - 0.5
+            high = ends.max(axis=0).filled(0) + 0.5
             shares.append(np.ptp(side.clip(low, high), axis=0) / (high - low))
     return np.min(shares, axis=0)
 
@@ -262,12 +272,12 @@ if len(digits) >= 3:
     three = bounds["train"].restrict([0, 1, 2])
     switches = (three.lower > 0) & (three.upper < np.inf)
     share = box_share(three)
-    legible = share + (share > 0.08) * switches.sum(axis=(1, 2))
+    legible = share.round(9) + (share > 0.08) * switches.sum(axis=(1, 2))
     fig, axes = plt.subplots(
         3, 2, figsize=(5.8, 6.6), height_ratios=[1, 1, 2.4]
     )
-    for column, verdict in zip(axes.T, (True, False), strict=True):
-        candidates = np.flatnonzero(three.consistent == verdict)
+    for column, passes in zip(axes.T, (True, False), strict=True):
+        candidates = np.flatnonzero(three.consistent == passes)
         if len(candidates):
             draw_example(
                 three, candidates[legible[candidates].argmax()], *column
@@ -294,7 +304,7 @@ else:
 # ## Does the confidence mean anything?
 #
 # At a consistent point the ratios give $Z(r) = 1-u(r)$, the probability that the Bayes label is
-# right. As in the paper, we average it over the corners of the feasible set
+# right. As in the paper, we average it over the vertices of the feasible set
 # (`companion.RatioBounds.vertex_mean`). If $Z$ deserves its name, then of the images with $Z$ near
 # 0.8, about four in five should be labelled correctly.
 
@@ -323,8 +333,8 @@ table_2["test"].rename_axis(columns="Test")
 # > **Table (The same for the test images).** The second half of the paper's Table 2.
 #
 # **Does this reproduce the paper's table?** In outline yes, and row by row no. With the default
-# settings, as in the paper, over 99% of the images are labelled correctly, under 1% are
-# inconsistent, and nearly all are in the top row. The smaller counts differ, as they must for
+# settings, as in the paper, over 99% of the consistent images are labelled correctly, under 1% of
+# all images are inconsistent, and nearly all have $Z\ge0.98$. The smaller counts differ, as they must for
 # another network trained in another way. [Does it reproduce?](reproduce.ipynb) makes the comparison
 # with the paper's own algorithm.
 
@@ -332,25 +342,31 @@ table_2["test"].rename_axis(columns="Test")
 # %% tags=["nbval-ignore-output"]
 def outline(rows):
     """Percentages from the ten rows of (correct, samples) of a Table 2."""
-    flagged, *_, top, consistent, (_, total) = rows
-    return 100 * np.array([consistent[0], flagged[1], top[1]]) / total
+    correct, samples = np.transpose(rows)
+    accuracy = correct[-2] / samples[-2]
+    inconsistent = samples[0] / samples[-1]
+    confident = samples[-3] / samples[-1]
+    return 100 * np.array([accuracy, inconsistent, confident])
 
 
 if as_in_paper:
     for split, table in table_2.items():
         here = outline(table[["correct", "samples"]].values)
         there = outline(tables.paper_table_2(split))
-        print(f"{split + ' images':<24}  here   paper")
-        names = ["consistent and correct", "inconsistent", "in the top row"]
+        print(f"{split + ' images':<34}  here   paper")
+        names = [
+            "correct, of the consistent ones",
+            "inconsistent, of all",
+            "Z of 0.98 or more, of all",
+        ]
         for name, a, b in zip(names, here, there, strict=True):
-            print(f"  {name:<22}{a:5.1f}%  {b:5.1f}%")
+            print(f"  {name:<32}{a:5.1f}%  {b:5.1f}%")
         if (method, grid) == ("heads", "paper"):
             assert (np.abs(here - there) < [1, 1, 5]).all()
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-posterior = {split: bounds[split].posterior(chi[split]) for split in bounds}
 right = {
-    split: posterior[split].argmax(axis=1) == run.classes[split]
+    split: tables.best_guess(bounds[split], chi[split]) == run.classes[split]
     for split in bounds
 }
 z = {
@@ -379,7 +395,7 @@ print(f"{(~right['test'][kept]).sum()} observed")
 # > calibrated.
 #
 # The intervals are the lesson here: so few images are in doubt that the middle bins can hide a large
-# error either way, and the top bin says only that the ratios are beyond the grid.
+# error either way, and the bin $Z\ge0.98$ says little more than that the ratios are beyond the grid.
 # [The methods chapter](methods.ipynb) puts the question more sharply. The paper is careful too: it
 # says that its model appears to be calibrated, and may overstate its accuracy slightly.
 #
@@ -405,7 +421,8 @@ print(f"{len(flagged)} of {len(data.train):,} are inconsistent.")
 # > other, under their true digits (the first forty, if there are more).
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-doubtful = np.argsort(z["train"])[: min(16, bounds["train"].consistent.sum())]
+least_first = np.argsort(z["train"].round(9), kind="stable")
+doubtful = least_first[: min(16, bounds["train"].consistent.sum())]
 show_images(doubtful, "Sixteen ambiguous digits.")
 print(f"{right['train'][doubtful].sum()} of {len(doubtful)} are correct.")
 
@@ -420,12 +437,12 @@ show_images(drawn, "Sixteen clearly written digits.")
 print(f"{right['train'][drawn].sum()} of {len(drawn)} are correct.")
 
 # %% [markdown]
-# > **Figure 8 (Confident images).** A random draw from the training images in the top row of
-# > confidence.
+# > **Figure 8 (Confident images).** A random draw from the training images with $Z\ge0.98$.
 #
 # Figures 6 and 7 show different things. In Figure 7 the classifiers agree that the image is
-# ambiguous, which is a statement about handwriting. In Figure 6 their ratios cannot all be right, which is a
-# statement about the classifiers. You can probably read many of those images without trouble.
+# ambiguous, which is a statement about handwriting. In Figure 6 their ratios cannot all be right,
+# which is a statement about the classifiers. You can probably read many of those images without
+# trouble.
 #
 # > **Take-away.** Networks trained apart on each pair mostly do behave as if there were densities
 # > behind them, and class switching finds the few images at which they do not. Much of that
@@ -488,7 +505,8 @@ coarse = RatioBounds.from_labels(
 )
 assert coarse.consistent[test.consistent & test.monotone].all()
 for name, found in {"fine": test, "coarse": coarse}.items():
-    count, width = (~found.consistent).sum(), found.width.mean()
+    count = (~found.consistent).sum()
+    width = found.width.mean()
     print(f"{name:>6}: {count} inconsistent, mean width {width:.3f}")
 
 # %% [markdown]
