@@ -2,6 +2,7 @@
 
 python benchmarks/algorithm1.py choose            compare the open details on validation images
 python benchmarks/algorithm1.py schedules         compare the schedules of sigma on them
+python benchmarks/algorithm1.py finalists         compare the best two on more images
 python benchmarks/algorithm1.py run [SIZE]        the printed reading, on SIZE images a digit
 python benchmarks/algorithm1.py store DIR NAME    ship the run that papermill left in DIR
 python benchmarks/algorithm1.py speed             time one step, by torch and compiled
@@ -34,9 +35,10 @@ from companion.training.devices import CPU
 from companion.training.paper import paper_network
 from companion.training.schedule import Stage
 
+Schedule = tuple[tuple[float, ...], float]  #: the sigmas, and the momentum
 #: The printed list; its reverse; its reciprocals, as if sigma multiplied in Eq. 45; and a sharper
 #: one still. The printed list and its reciprocals are also tried without momentum.
-SCHEDULES = [
+SCHEDULES: list[Schedule] = [
     ((1.0, 2.0, 4.0), 0.9),
     ((1.0, 2.0, 4.0), 0.0),
     ((4.0, 2.0, 1.0), 0.9),
@@ -106,16 +108,29 @@ def score_schedule(run: Run) -> readings.ScheduleTrial:
     )
 
 
-def compare_schedules(device: str) -> None:
-    """Try each of `SCHEDULES` on all three digits, since consistency needs three pairs."""
-    sizes = {"training": 300, "validation": 2000}
-    data = validation_split("1,2,7", **sizes)
+def try_schedules(
+    candidates: list[Schedule], training: int, validation: int, device: str, path: Path
+) -> None:
+    """Score each candidate on all three digits, since consistency needs three pairs."""
+    data = validation_split("1,2,7", training, validation)
     trials = []
-    for sigmas, momentum in SCHEDULES:
+    for sigmas, momentum in candidates:
         settings = replace(readings.printed_reading(), sigmas=sigmas, momentum=momentum)
-        run = train_on(data, settings, device, out=f"runs/schedules/{as_list(sigmas)}-{momentum}")
-        trials.append(asdict(score_schedule(run)))
-    write_json(readings.SCHEDULES_FILE, {"format_version": 1, **sizes, "trials": trials})
+        folder = f"runs/{path.stem}/{as_list(sigmas)}-{momentum}"
+        trials.append(asdict(score_schedule(train_on(data, settings, device, out=folder))))
+    sizes = {"training": training, "validation": validation}
+    write_json(path, {"format_version": 1, **sizes, "trials": trials})
+
+
+def compare_schedules(device: str) -> None:
+    """Try all of `SCHEDULES` on a small training set."""
+    try_schedules(SCHEDULES, 300, 2000, device, readings.SCHEDULES_FILE)
+
+
+def compare_finalists(device: str) -> None:
+    """Try the best two on a larger one, and score them on nearly all the other training images."""
+    finalists = [(trial.sigmas, trial.momentum) for trial in readings.schedule_trials()[:2]]
+    try_schedules(finalists, 1000, 4900, device, readings.FINALISTS_FILE)
 
 
 def run_printed(size: int | None, device: str) -> None:
@@ -177,7 +192,7 @@ def main() -> None:
     shared.add_argument("--device", default="cpu")
     shared.add_argument("--plain", action="store_true", help="use torch, and no compiled step")
     jobs = parser.add_subparsers(dest="job", required=True)
-    for job in ("choose", "schedules"):
+    for job in ("choose", "schedules", "finalists"):
         jobs.add_parser(job, parents=[shared])
     jobs.add_parser("run", parents=[shared]).add_argument("size", nargs="?", type=int)
     store = jobs.add_parser("store")
@@ -192,6 +207,8 @@ def main() -> None:
         compare_details(args.device)
     elif args.job == "schedules":
         compare_schedules(args.device)
+    elif args.job == "finalists":
+        compare_finalists(args.device)
     elif args.job == "run":
         run_printed(args.size, args.device)
     elif args.job == "store":

@@ -155,7 +155,10 @@ for name, network in {"The paper's network": theirs, "Ours": ours}.items():
 # **The default is not the paper's [Algorithm 1](truth.ipynb#algorithm-1).** That algorithm retrains
 # every weight at every prevalence, in one long chain of full-batch steps on a smoothed 0-1 loss. It
 # is too slow to run each time this book is built, so it has a chapter of its own,
-# [Does it reproduce?](reproduce.ipynb) Our default takes about a minute, and differs in four ways.
+# [Does it reproduce?](reproduce.ipynb)
+#
+# We call a network without its last layer a *trunk*, and a last layer a *head*. Our default takes
+# about a minute, and differs from Algorithm 1 in four ways.
 #
 # 1. A pair's trunk is trained once, at equal prevalences, and then frozen. Only the heads see $q$.
 # 2. The loss is weighted cross-entropy, not the homotopy loss.
@@ -163,8 +166,8 @@ for name, network in {"The paper's network": theirs, "Ours": ours}.items():
 #    neighbours.
 # 4. The network is strided, and trains on minibatches of slightly distorted images.
 #
-# What matters for the test is kept: **the pairs know nothing of each other.** Each has its own
-# images, its own random start and its own trunk. Nothing pushes their ratios to multiply correctly,
+# What matters for the test is kept: **the pairs are trained independently.** Each has its own
+# images, its own initial weights and its own trunk. Nothing pushes their ratios to multiply correctly,
 # so if they do, that is a finding.
 #
 # The parameter `method` selects one of [the other methods](methods.ipynb). To run Algorithm 1 itself,
@@ -229,8 +232,9 @@ if as_in_paper and (method, grid) == ("heads", "paper"):
 # Read those four numbers together. A family that answered at random would also be consistent,
 # because its non-monotone labels would give [intervals too wide to disagree](feasible.ipynb).
 #
-# Most images are so plain that their label never switches. One digit beats each of the others at
-# every prevalence, and that is consistent at once. Only a doubtful image can fail the test. Here
+# Most images are so plain that their label never switches. One digit wins each of its pairwise
+# comparisons at every prevalence, and such an image is always consistent.
+# Only a doubtful image can fail the test. Here
 # are two doubtful images, one that passes and one that fails, with their labels and their intervals.
 
 
@@ -303,7 +307,7 @@ else:
 #
 # ## Does the confidence mean anything?
 #
-# At a consistent point the ratios give $Z(r) = 1-u(r)$, the probability that the Bayes label is
+# At a consistent point the ratios give the confidence $Z(r) = 1-u(r)$, the probability that the Bayes label is
 # right. As in the paper, we average it over the vertices of the feasible set
 # (`companion.RatioBounds.vertex_mean`). If $Z$ deserves its name, then of the images with $Z$ near
 # 0.8, about four in five should be labelled correctly.
@@ -394,7 +398,7 @@ print(f"{(~right['test'][kept]).sum()} observed")
 # > **Figure (Reliability).** The bins of Table 2, with 95% intervals. Points on the diagonal are
 # > calibrated.
 #
-# The intervals are the lesson here: so few images are in doubt that the middle bins can hide a large
+# The intervals are wide. So few images are in doubt that the middle bins can hide a large
 # error either way, and the bin $Z\ge0.98$ says little more than that the ratios are beyond the grid.
 # [The methods chapter](methods.ipynb) puts the question more sharply. The paper is careful too: it
 # says that its model appears to be calibrated, and may overstate its accuracy slightly.
@@ -446,17 +450,18 @@ print(f"{right['train'][drawn].sum()} of {len(drawn)} are correct.")
 #
 # > **Take-away.** Networks trained apart on each pair mostly do behave as if there were densities
 # > behind them, and class switching finds the few images at which they do not. Much of that
-# > agreement is cheap, since plain images pass with open intervals. Consistency is necessary for a
+# > agreement says little, since a clear image has its ratios in the end bins, where almost anything
+# > is consistent. Consistency is necessary for a
 # > confidence to mean something, and calibration is a further question.
 #
 # ## Exercises
 #
-# > **Exercise 1.** How cheap is the agreement? Set aside the test images at which one digit
-# > beats every other at every prevalence. What share of the rest is inconsistent?
+# > **Exercise 1.** How many images really take the test? Set aside the test images at which one digit
+# > wins against every other at every prevalence. What share of the rest is inconsistent?
 
 # %% [markdown] tags=["solution"]
 # **Solution.** If digit $j$ wins against $k$ at every prevalence, then the interval for $P_k/P_j$
-# starts at 0. If that holds for every rival $k$, we may give all of them zero density. That choice
+# starts at 0. If that holds for every other digit $k$, we may give all of them zero density. That choice
 # satisfies every interval that involves $j$, and the others no longer matter, so the image is
 # consistent whatever they say. Only the remaining images really take the test, and far more of them
 # fail than the overall rate suggests.
@@ -495,9 +500,9 @@ for name, labels in said.items():
 # > go up? What is lost?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Not among images whose labels switch once. Their coarse intervals contain the fine
+# **Solution.** It cannot go up among images whose labels switch once. Their coarse intervals contain the fine
 # ones, so any ratios that agreed before are still allowed. The count can only fall, and the better
-# score is bought with vaguer ratios. That is why the width belongs beside it.
+# score comes with wider intervals. That is why the width belongs beside it.
 
 # %% tags=["solution", "nbval-ignore-output"]
 coarse = RatioBounds.from_labels(

@@ -1,17 +1,20 @@
 """The readings of Algorithm 1 that were compared on validation images, and the ones chosen.
 
-There were two comparisons, both made by ``benchmarks/algorithm1.py``. The first settles the details
-that the paper leaves open, with sigma as printed. The second varies the schedule of sigma.
+There are three comparisons, all made by ``benchmarks/algorithm1.py``. The first settles the details
+that the paper leaves open, with sigma as printed. The second varies the schedule of sigma. The third
+repeats the best two schedules on more images.
 """
 
 import json
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from companion.mnist.runs import STORED, Settings
 from companion.mnist.tables import PAPER_TABLE_2
 
 DETAILS_FILE = STORED.parent / "readings.json"
 SCHEDULES_FILE = STORED.parent / "schedules.json"
+FINALISTS_FILE = STORED.parent / "finalists.json"
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,9 @@ def details_trials() -> list[DetailsTrial]:
     return sorted((DetailsTrial(**row) for row in rows), key=lambda trial: trial.error)
 
 
-def schedule_trials() -> list[ScheduleTrial]:
-    """The second comparison, with the closest to the paper first."""
-    rows = json.loads(SCHEDULES_FILE.read_text("utf-8"))["trials"]
+def schedule_trials(path: Path = SCHEDULES_FILE) -> list[ScheduleTrial]:
+    """The second comparison, or that in `path`, with the closest to the paper first."""
+    rows = json.loads(path.read_text("utf-8"))["trials"]
     trials = [ScheduleTrial(**row | {"sigmas": tuple(row["sigmas"])}) for row in rows]
     return sorted(trials, key=lambda trial: trial.distance)
 
@@ -84,5 +87,5 @@ def printed_reading() -> Settings:
 
 def chosen_reading() -> Settings:
     """The printed reading, with the schedule and momentum that came closest to the paper."""
-    best = schedule_trials()[0]
+    best = schedule_trials(FINALISTS_FILE)[0]
     return replace(printed_reading(), sigmas=best.sigmas, momentum=best.momentum)
