@@ -9,19 +9,19 @@
 # %% [markdown]
 # # Does it reproduce?
 #
-# [The MNIST notebook](mnist.ipynb) reached the paper's accuracy by a cheaper route than the paper
-# took. Here we take the paper's own: its network, its loss, and
+# [The MNIST notebook](mnist.ipynb) reached the paper's accuracy by a cheaper method than the
+# paper's. Here we use the paper's own: its network, its loss, and
 # [Algorithm 1](truth.ipynb#algorithm-1) step for step, with all 99 prevalences. **Do we get its
 # numbers?**
 #
-# In part. At the paper's full size, **its rate of inconsistent training images comes out, and so does
+# We do in part. At the paper's full size, **we reproduce its rate of inconsistent training images and
 # its share of confident ones. Its accuracy does not:** we fall about a point short. The paper leaves
 # details open, so this is a result about one reading of it, with one seed.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - list what one must decide before Algorithm 1 can be run, and decide it fairly;
-# > - say which of the paper's results on digits come out again, and which do not;
+# > - say which of the paper's results on digits we reproduce, and which we do not;
 # > - tell a difference that sampling explains from one that it does not.
 #
 # The runs take from minutes to hours, so this chapter reads their stored labels and analyses them
@@ -39,11 +39,11 @@ import pandas as pd
 from scipy.stats import fisher_exact
 
 from companion.metrics import wilson_interval
-from companion.mnist import tables
+from companion.mnist import readings, tables
 from companion.mnist.comparison import outcomes
 from companion.mnist.experiment import load_images
 from companion.mnist.figures import gallery
-from companion.mnist.runs import STORED, stored_runs
+from companion.mnist.runs import stored_runs
 from companion.parameters import check_parameters, integer
 from companion.plots import COLORS, show, use_style
 
@@ -63,13 +63,13 @@ print(f"Our run trained on all {full_size:,} images, as the paper's did.")
 # ## What the paper leaves open
 #
 # The paper gives the loss, the three values of $\sigma$, the grid, the learning rate of 0.01, and 15
-# full-batch steps for each minimisation. We keep all of these as printed, including the two points on
-# which [the errata](errata.ipynb#erratum-algorithm-1) comment. It does not give:
+# full-batch steps for each minimisation. We keep all of these as printed, including the extra term of
+# Eq. 45e and [the rising $\sigma$](errata.ipynb#clarification-algorithm-1). It does not give:
 #
 # - the **momentum** of its gradient descent;
 # - what its **normalisation** layers average over: each *image* by itself, or each channel over the
 #   whole *batch*;
-# - the **first weights**: we try torch's *uniform* ones and *Glorot's*, which are larger;
+# - the **initial weights**: we try torch's *uniform* ones and *Glorot's*, which are larger;
 # - the number of **channels**, and the layer that feeds the softmax.
 #
 # A failure under one careless guess would say nothing about the paper. So we tried every combination
@@ -77,23 +77,24 @@ print(f"Our run trained on all {full_size:,} images, as the paper's did.")
 # out to minimise, the weighted error of Eq. 44, averaged over the grid. The images that score it come
 # from the training set and were not trained on. The test images played no part.
 
-# %%
-pilot = json.loads((STORED.parent / "readings.json").read_text())
-readings = pd.DataFrame(pilot["readings"]).sort_values("error")
-details = ["normalisation", "weights", "momentum"]
-assert all(getattr(run.settings, x) == readings[x].iloc[0] for x in details)
-print("The pair 2 and 7. Of each digit, {training} images".format(**pilot))
-print("trained, and {validation:,} others scored.".format(**pilot))
-readings.index = [
-    f"{norm}, {weights}, momentum {momentum:g}"
-    for norm, weights, momentum in readings[details].values
-]
-headings = ["error, %", "labels that switch, %", "that switch back, %"]
-(100 * readings.drop(columns=details)).round(2).set_axis(headings, axis=1)
+# %% tags=["hide-input"]
+assert run.settings == readings.printed_reading()
+sizes = json.loads(readings.DETAILS_FILE.read_text())
+print("Of each of the digits 2 and 7, {training} images".format(**sizes))
+print("were used to train, and {validation:,} to validate.".format(**sizes))
+rows = {}
+for trial in readings.details_trials():
+    name = f"{trial.normalisation}, {trial.weights}, momentum {trial.momentum}"
+    rows[name] = {
+        "error, %": trial.error,
+        "labels that switch, %": trial.switching,
+        "that switch back, %": trial.wavering,
+    }
+(100 * pd.DataFrame(rows).T).round(2)
 
 # %% [markdown]
-# > **Table (Eight readings of Algorithm 1).** One seed each, best first. The rest of this chapter uses
-# > the first row.
+# > **Table (Eight readings of Algorithm 1).** One seed each, best first. We call the first row *the
+# > printed reading*, since it keeps $\sigma$ as printed.
 #
 # Every reading learns the task, and momentum helps each of them. The best few are too close for one
 # seed to rank them firmly. We kept four channels and one dense layer throughout, because the cost grows
@@ -102,15 +103,15 @@ headings = ["error, %", "labels that switch, %", "that switch back, %"]
 # ## The paper's numbers beside ours
 #
 # All the paper's results on digits are counts in its [Table 2](mnist.ipynb#table-2). We compute the
-# same counts in the same way: intervals from the switches, the verdict of Definition 14, and the
-# confidence $Z$ as a mean over the corners of the feasible set.
+# same counts in the same way: intervals from the switches, the consistency test of Definition 14, and
+# the confidence $Z$ as a mean over the vertices of the feasible set.
 #
 # Two runs never give equal counts, so we need a rule for "the same". For each share we ask how often
 # two samples from one population would differ as much, by Fisher's exact test. If it is at least 1
-# time in 100, the two *agree*. Otherwise we say whether ours is *higher* or *lower*. This is a yardstick and no proof. It ignores the luck of the seed, and
-# with few images it can hardly fail.
+# time in 100, the two *agree*. Otherwise we say whether ours is *higher* or *lower*. This is a rule of
+# thumb and no proof. It ignores the luck of the seed, and with few images it can hardly fail.
 
-# %%
+# %% tags=["hide-input"]
 ours = {
     split: tables.table_2(
         run.bounds(split), run.classes[split], run.prevalence(split)
@@ -122,7 +123,8 @@ names = {"train": "training", "test": "test"}
 
 def verdict(theirs, mine):
     """Compare two counts, each given as (how many, of how many)."""
-    (a, n), (b, m) = theirs, mine
+    a, n = theirs
+    b, m = mine
     if min(n, m) < 10:
         return "too few"
     if fisher_exact([[a, n - a], [b, m - b]]).pvalue >= 0.01:
@@ -145,11 +147,12 @@ assert verdict((95, 1000), (90, 1000)) == "agrees"
 
 rows = {}
 for split, table in ours.items():
-    printed, total = paper[split], table.samples["All"]
-    rows[f"{names[split]}: inconsistent"] = compare(
+    printed = paper[split]
+    total = table.samples["All"]
+    rows[f"{names[split]}: inconsistent, of all"] = compare(
         (printed[0][1], printed[-1][1]), (table.samples.iloc[0], total)
     )
-    rows[f"{names[split]}: consistent and correct"] = compare(
+    rows[f"{names[split]}: correct, of consistent"] = compare(
         printed[-2], tuple(table.loc["All consistent", ["correct", "samples"]])
     )
 headline = side_by_side(rows)
@@ -160,22 +163,30 @@ headline
 # > **Table (The main results).** The share of all images that are inconsistent, and the share of the
 # > consistent ones that are labelled correctly.
 #
-# The paper's central finding comes out: networks trained apart by its algorithm are consistent at all
+# We reproduce the paper's central finding: networks trained apart by its algorithm are consistent at all
 # but about half a percent of the images. On the training images our count is close to its count. On the
 # test images we find about the same rate again, where it found none.
 #
 # Our accuracy is clearly lower. It is as low on the training images as on the test images, so our
-# networks do not overfit: they fail to fit even what they see. More channels, or another reading, might close
-# the gap. We have not shown that, and the gap is no evidence that the paper's figure is wrong.
+# networks do not overfit: they fail to fit even what they see. The gap is no evidence that the
+# paper's figure is wrong, and the next section follows one lead on its cause.
 #
-# Table 2 also sorts the consistent images by their confidence. Each of its rows holds two results: how
-# many images have that confidence, and how many of those are correct.
+# ## Table 2, row by row
+#
+# Table 2 also sorts the consistent images by their confidence. As in the paper, nearly all of ours
+# have $Z\ge0.98$, and the doubtful ones are much more often wrong. The single rows do not match.
+#
+# <!-- site-only -->
+#
+# Each row holds two results: how many images have that confidence, and how many of those are correct.
 
 # %%
-shares, hits = {}, {}
+shares = {}
+hits = {}
 for split, table in ours.items():
     for place in range(2, 8):
-        name, row = f"{names[split]}: {table.index[place]}", table.iloc[place]
+        name = f"{names[split]}: {table.index[place]}"
+        row = table.iloc[place]
         correct, images = paper[split][place]
         shares[name] = compare(
             (images, paper[split][-1][1]), (row.samples, table.samples["All"])
@@ -185,7 +196,7 @@ side_by_side(shares)
 
 # %% [markdown]
 # > **Table (How confident).** The share of all images in each range of $Z$. The paper does not print
-# > its top row, which follows from its totals.
+# > the range $Z\ge0.98$, which follows from its totals.
 
 # %%
 side_by_side(hits)
@@ -194,36 +205,41 @@ side_by_side(hits)
 # > **Table (How often right).** The share of the images in each range of $Z$ that are labelled
 # > correctly.
 #
-# The outline of the table comes out too. Nearly all images are in the top row, in the paper's proportion,
-# and the doubtful ones are much more often wrong. The rows between do not match: the paper's doubtful
-# images lie mostly just below the top row, and ours are spread out. Among our training images, most
+# The share of images with $Z\ge0.98$ is the paper's. The other rows do not match: the paper's
+# doubtful images lie mostly just below 0.98, and ours are spread out. Among our training images, most
 # of those rows are right less often than their $Z$ says, which is the overconfidence that the paper
-# suspects in its own model. In the top row the paper has no test error at all, and we have dozens.
+# suspects in its own model. At $Z\ge0.98$ the paper has no test error at all, and we have dozens.
 #
 # The paper also says that its classifiers "occasionally violate monotonicity", and gives no count.
 
 # %%
 steps = np.diff(run.labels["test"].astype(int), axis=2)
 own = np.array([run.classes["test"] != absent for absent in (2, 1, 0)])
-wavers = (steps > 0).any(axis=2)
+switches_back = (steps > 0).any(axis=2)
 print("A pair's label switches back on")
-print(f"{wavers[own].mean():.1%} of the test images of its own digits,")
-print(f"and {wavers[~own].mean():.1%} of those of the third digit.")
+print(f"{switches_back[own].mean():.1%} of the test images of its digits,")
+print(f"and {switches_back[~own].mean():.1%} of those of the third digit.")
 
 # %% [markdown]
-# That agrees with "occasionally" where it matters. Most wavering is on the third digit, which the pair
-# never trained on, and where the theory does not ask it to be monotone.
+# That agrees with "occasionally" where it matters. Most non-monotone labels are on the third digit,
+# which the pair never trained on, and where the theory does not ask it to be monotone.
 #
 # ## The paper's pictures beside ours
 #
 # The paper's Figures 6 to 8 show training images: the inconsistent ones, some uncertain ones and some
-# confident ones. We worked from its text and captions, so we compare our pictures with what it says of
-# its own. Open [the paper](https://arxiv.org/abs/2507.21670) to see them side by side.
+# confident ones. Our uncertain and confident images are as it describes them, but most of our
+# inconsistent ones are legible, and it says that many of its own are not.
+#
+# <!-- site-only -->
+#
+# We worked from its text and captions. Open [the paper](https://arxiv.org/abs/2507.21670) to see the
+# pictures side by side.
 
 # %% tags=["hide-input"]
-images, bounds = load_images(run.settings).train, run.bounds("train")
+images = load_images(run.settings).train
+bounds = run.bounds("train")
 z = tables.pointwise_accuracy(bounds, run.prevalence("train"))
-right = bounds.posterior(run.prevalence("train")).argmax(1) == images.classes
+right = tables.best_guess(bounds, run.prevalence("train")) == images.classes
 
 
 def show_images(rows, alt):
@@ -245,7 +261,7 @@ show_images(flagged[:100], "The inconsistent training images.")
 # best guess labels most of them correctly.
 
 # %% tags=["hide-input"]
-doubtful = np.argsort(z, kind="stable")[:20]
+doubtful = np.argsort(z.round(9), kind="stable")[:20]
 print(f"Z runs from {z[doubtful].min():.2f} to {z[doubtful].max():.2f}.")
 show_images(doubtful, "Twenty training images with the lowest confidence.")
 
@@ -265,10 +281,11 @@ show_images(sure[:20], "Twenty training images with high confidence.")
 # ## Accuracy against training size
 #
 # Algorithm 1 takes the same number of steps whatever the size of the training set. A larger set only
-# makes each step's gradient more exact, and dearer. What does that buy?
+# makes each step's gradient more exact, and more expensive. Does that help?
 
 # %% tags=["hide-input"]
-sizes, n = list(runs), len(run.classes["test"])
+sizes = list(runs)
+n = len(run.classes["test"])
 errors = np.array([(~outcomes(r)[1]).sum() for r in runs.values()])
 flags = np.array([(~r.bounds().consistent).sum() for r in runs.values()])
 fig, ax = plt.subplots(figsize=(5.5, 3.6))
@@ -293,8 +310,8 @@ assert (np.diff(errors) < 0).all()
 # > **Figure (Accuracy against training size).** All test images, with an inconsistent one counted by
 # > its best guess. One seed at each size; the bars are 95% intervals for the choice of test images only.
 #
-# Accuracy rises with the training set, but ever more slowly, and stays below the paper's. That fits the
-# reading above: more images cannot help much when the steps are too few or the network is too narrow. The
+# Accuracy rises with the training set, but ever more slowly, and stays below the paper's. That fits what
+# we saw above: more images cannot help much when the steps are too few or the network is too narrow. The
 # same architecture does pass the paper's accuracy when it is [trained in another way](methods.ipynb).
 #
 # > **Take-away.** Algorithm 1, run as printed and at full size, learns the digits and gives a family that is
@@ -305,16 +322,30 @@ assert (np.diff(errors) < 0).all()
 #
 # ## Remaking the runs
 #
-# This command repeats the run, on a GPU if there is one. Add `-p subsample 400` for a small one.
+# These commands made the stored runs, in the CPU time shown. The three pairs train side by side, so
+# on two cores the wait is about half of it.
 
-# %%
-print(run.settings.command())
+# %% tags=["hide-input"]
+for stored in runs.values():
+    minutes = stored.record["cpu_seconds"] / 60
+    print(f"{stored.record['command']:<42}{minutes:5.1f} CPU minutes")
+print("Measured on", run.record["hardware"])
 
 # %% [markdown]
-# On a CPU, `python benchmarks/algorithm1.py run [SIZE]` is quicker. It calls the same training code, but
-# computes the network's gradient in C, and that is how our runs were made. The two gradients differ by
-# rounding, which thousands of steps can magnify, so expect slightly different labels. The same script's
-# `choose` repeats the comparison of readings.
+# The [MNIST notebook](mnist.ipynb) does the same work under papermill, on a GPU if there is one. The
+# first command below repeats the printed reading, and the second runs the chosen one. Add
+# `-p subsample 400` for a small run.
+
+# %% tags=["hide-input"]
+for settings in (readings.printed_reading(), readings.chosen_reading()):
+    print(settings.command())
+
+# %% [markdown]
+# On a CPU, both ways compute the network's gradient with a C source that they compile at the start.
+# Without a compiler they say so and use torch, which is
+# [over ten times slower](../book/speed.md#a-step-of-algorithm-1). Rounding differs between processors,
+# and thousands of steps can magnify it, so expect slightly different labels. The jobs `choose`,
+# `schedules` and `finalists` of `benchmarks/algorithm1.py` repeat the comparisons of readings.
 #
 # ## Exercises
 #
@@ -334,7 +365,7 @@ print(f"With our best guess: {guessed:.2%}.")
 assert a / n <= guessed <= (a + n - c) / n
 
 # %% [markdown]
-# > **Exercise 2.** Apply our yardstick to the paper itself. Are its 95 inconsistent training images and
+# > **Exercise 2.** Apply the same test to the paper itself. Are its 95 inconsistent training images and
 # > its 0 inconsistent test images likely to come from one rate?
 
 # %% [markdown] tags=["solution"]

@@ -143,7 +143,7 @@ def train_on(
 
 def as_input(images: Images) -> NDArray[np.float32]:
     """What a network is given: shape ``(n, 1, 28, 28)``, from 0 for paper to 1 for ink."""
-    return images.pixels[:, None] / np.float32(255)
+    return np.divide(images.pixels[:, None], 255, dtype=np.float32)
 
 
 def network_maker(settings: Settings) -> Callable[[int], nn.Module]:

@@ -87,5 +87,5 @@ def printed_reading() -> Settings:
 
 def chosen_reading() -> Settings:
     """The printed reading, with the schedule and momentum that came closest to the paper."""
-    best = schedule_trials(FINALISTS_FILE)[0]
+    best = schedule_trials()[0]
     return replace(printed_reading(), sigmas=best.sigmas, momentum=best.momentum)
