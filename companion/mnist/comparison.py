@@ -62,6 +62,8 @@ def summarise(runs: Iterable[Run]) -> dict[str, str]:
         row = scorecard(run.bounds(), run.classes["test"], run.prevalence())
         row["cost"] = run.record["cpu_seconds"]
         rows.append(row)
+    if not rows:
+        raise ValueError("there are no runs to summarise; check the pattern of their names")
     scores = pd.DataFrame(rows)
 
     summary = {"seeds": str(len(scores))}
@@ -160,6 +162,8 @@ def caught(score: Floats, wanted: NDArray[np.bool_], budget: int) -> float:
     >>> caught(np.array([3, 1, 1, 0]), np.array([True, True, False, True]), budget=2)
     1.5
     """
+    if not 0 <= budget <= len(score):
+        raise ValueError(f"budget must be from 0 to the {len(score)} points, not {budget}")
     if budget == 0:
         return 0.0
     cut = np.sort(score)[-budget]

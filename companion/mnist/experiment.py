@@ -69,7 +69,8 @@ def train(
     out : path, optional
         A folder for checkpoints and then for ``labels.npz``; without it checkpoints go to the
         cache. An interrupted run resumes if its settings, images, kind of device and code are the
-        same. If the folder already holds this very run, that is returned.
+        same. If the folder already holds this very run, that is returned. Another run's
+        ``labels.npz`` is replaced once this one is finished.
     time_limit : float
         The first checkpoint after so many seconds raises `companion.training.Paused`.
     n_jobs : int, optional
@@ -103,7 +104,18 @@ def train_on(
 ) -> Run:
     """`train` on images that you chose, such as validation images in place of the test images.
 
-    `command` is recorded as the way to make the run again.
+    Parameters
+    ----------
+    data : Digits
+        The images to train on and to label. Those that `settings` would choose are not used.
+    settings, device, out, time_limit, n_jobs
+        As for `train`.
+    command : str
+        What to record as the way to make the run again.
+
+    Returns
+    -------
+    Run
     """
     folder = make_folder(out or cache_dir(), "out")
     digest = _digest(data, settings)

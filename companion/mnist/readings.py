@@ -1,8 +1,8 @@
 """The readings of Algorithm 1 that were compared on validation images, and the ones chosen.
 
 There are three comparisons, all made by ``benchmarks/algorithm1.py``. The first settles the details
-that the paper leaves open, with sigma as printed. The second varies the schedule of sigma. The third
-repeats the best two schedules on more images.
+that the paper leaves open, with sigma as printed. The second varies the schedule of sigma, and the
+third repeats the best two schedules on more images.
 """
 
 import json
@@ -53,8 +53,9 @@ class ScheduleTrial:
     @property
     def distance(self) -> float:
         """How far those two shares lie, together, from those of the paper's test images."""
-        _, paper_inconsistent = PAPER_TABLE_2["test"][0]
-        paper_correct, paper_consistent = PAPER_TABLE_2["test"][-1]
+        inconsistent_row, *_, consistent_row = PAPER_TABLE_2["test"]
+        _, paper_inconsistent = inconsistent_row
+        paper_correct, paper_consistent = consistent_row
         paper_images = paper_consistent + paper_inconsistent
         in_accuracy = abs(self.accuracy - paper_correct / paper_consistent)
         in_consistency = abs(self.inconsistent - paper_inconsistent / paper_images)
@@ -75,7 +76,14 @@ def schedule_trials(path: Path = SCHEDULES_FILE) -> list[ScheduleTrial]:
 
 
 def printed_reading() -> Settings:
-    """Algorithm 1 with sigma as printed, and the open details that did best."""
+    """Algorithm 1 with sigma as printed, and the open details that did best.
+
+    Examples
+    --------
+    >>> from companion.mnist.readings import printed_reading
+    >>> printed_reading().sigmas
+    (1.0, 2.0, 4.0)
+    """
     best = details_trials()[0]
     return Settings(
         method="printed",
@@ -86,6 +94,13 @@ def printed_reading() -> Settings:
 
 
 def chosen_reading() -> Settings:
-    """The printed reading, with the schedule and momentum that came closest to the paper."""
+    """The printed reading, with the schedule and momentum that came closest to the paper.
+
+    Examples
+    --------
+    >>> from companion.mnist.readings import chosen_reading
+    >>> chosen_reading().method
+    'printed'
+    """
     best = schedule_trials()[0]
     return replace(printed_reading(), sigmas=best.sigmas, momentum=best.momentum)

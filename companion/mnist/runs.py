@@ -82,6 +82,8 @@ class Run:
 
     def prevalence(self, split: str = "test") -> Floats:
         """The share of each class in the train or test split, of shape ``(K,)``."""
+        if split not in ("train", "test"):
+            raise ValueError(f"only the splits train and test have a prevalence, not {split!r}")
         counts = np.bincount(self.classes[split], minlength=len(self.settings.digits))
         return counts / counts.sum()
 

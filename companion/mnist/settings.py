@@ -84,6 +84,7 @@ class Settings:
     sigmas: tuple[float, ...] = (1.0, 2.0, 4.0)
 
     def __post_init__(self) -> None:
+        # This also replaces each field by its clean form, such as the text "1,2" by a tuple.
         check_parameters(self.__dict__, **RULES, **DETAILS, **SCHEDULE)
         for name in self.changed():
             users = _methods_using(name)

@@ -225,7 +225,12 @@ def gather(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """
     root = Path(folder).expanduser()
     for path in sorted(root.rglob("unfinished-*")):
-        warnings.warn(f"{path.parent} holds an unfinished run, which is left out", stacklevel=2)
+        message = f"{path.parent} holds an unfinished run, which is left out"
+        if (path.parent / "labels.npz").exists():
+            message += (
+                f". Its row is that of a finished run; delete {path.name} if it is not needed"
+            )
+        warnings.warn(message, stacklevel=2)
     rows = {}
     for path in sorted(root.rglob("labels.npz")):
         run = Run.load(path)

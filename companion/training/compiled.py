@@ -69,7 +69,8 @@ def _take_room(spare: list[Tensor], n_images: int) -> Tensor:
         return spare.pop()
     spare.clear()
     block = np.zeros(size + FLOATS_IN_A_CACHE_LINE, dtype=np.float32)  # NumPy asks for large pages
-    start = -(block.ctypes.data // block.itemsize) % FLOATS_IN_A_CACHE_LINE
+    past_a_cache_line = (block.ctypes.data // block.itemsize) % FLOATS_IN_A_CACHE_LINE
+    start = FLOATS_IN_A_CACHE_LINE - past_a_cache_line
     return torch.from_numpy(block[start : start + size])
 
 
