@@ -8,10 +8,8 @@ give the log loss. The recalibration's settings were chosen on other data sets t
 
 import json
 import warnings
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +32,9 @@ from companion._shared.environment import describe
 from companion._shared.files import write_text
 
 RESULTS = Path(__file__).parent / "results" / "frozen.json"
-SPLITS, PEERS = 2, ["sigmoid", "isotonic", "temperature"]
+SPLITS = 2
+MOST_ROWS = 800
+PEERS = ["sigmoid", "isotonic", "temperature"]
 BASES = {
     "logistic regression": make_pipeline(StandardScaler(), LogisticRegression()),
     "random forest": RandomForestClassifier(50, random_state=0),
@@ -43,35 +43,40 @@ BASES = {
 }
 
 
-def losses(name: str) -> Iterator[dict[str, Any]]:
-    """Each method's held-out log loss on one data set, for each split and base model."""
+def losses(name: str, base: str, seed: int) -> dict[str, float]:
+    """Each method's held-out log loss, for one data set, base model and split."""
     X, y = load(name)
-    for seed, base in product(range(SPLITS), BASES):
-        options = {"train_size": min(len(y) // 3, 800), "random_state": seed}
-        train, rest = train_test_split(np.arange(len(y)), stratify=y, **options)
-        known, test = train_test_split(rest, stratify=y[rest], **options)
-        frozen = FrozenEstimator(clone(BASES[base]).fit(X[train], y[train]))
-        methods = {peer: CalibratedClassifierCV(frozen, method=peer, cv=2) for peer in PEERS}
-        methods["ours"] = SwitchingClassifier(frozen, random_state=seed)
-        yield {"data": name, "base": base} | {
-            method: log_loss(y[test], model.fit(X[known], y[known]).predict_proba(X[test]))
-            for method, model in methods.items()
-        }
+    size = min(len(y) // 3, MOST_ROWS)
+    rows = np.arange(len(y))
+    train, rest = train_test_split(rows, stratify=y, train_size=size, random_state=seed)
+    known, test = train_test_split(rest, stratify=y[rest], train_size=size, random_state=seed)
+    frozen = FrozenEstimator(clone(BASES[base]).fit(X[train], y[train]))
+    methods = {peer: CalibratedClassifierCV(frozen, method=peer, cv=2) for peer in PEERS}
+    methods["ours"] = SwitchingClassifier(frozen, random_state=seed)
+    found = {}
+    for method, model in methods.items():
+        model.fit(X[known], y[known])
+        found[method] = log_loss(y[test], model.predict_proba(X[test]))
+    return found
 
 
 def main() -> None:
     """Write the losses, and the geometric means of our ratio to each peer."""
     warnings.simplefilter("ignore", ConvergenceWarning)
-    runs = pd.DataFrame(row for name in HELD_OUT for row in losses(name))
+    runs = pd.DataFrame(
+        {"data": name, "base": base, **losses(name, base, seed)}
+        for name, base, seed in product(HELD_OUT, BASES, range(SPLITS))
+    )
     table = runs.groupby(["base", "data"], sort=False).mean()
-    logs = np.log(table[PEERS].rdiv(table["ours"], axis=0))
-    logs["best"] = logs.max(axis=1)
-    summary = np.exp(logs.groupby("base", sort=False).mean())
-    summary.loc["all"] = np.exp(logs.mean())
-    print(summary.round(3), np.exp(logs.max()).round(3), sep="\n")
+    log_ratios = np.log(table[PEERS].rdiv(table["ours"], axis=0))
+    log_ratios["best"] = log_ratios.max(axis=1)
+    summary = np.exp(log_ratios.groupby("base", sort=False).mean())
+    summary.loc["all"] = np.exp(log_ratios.mean())
+    worst = np.exp(log_ratios.max())
+    print(summary.round(3), worst.round(3), sep="\n")
     report = describe() | {
         "summary": summary.round(4).to_dict("index"),
-        "worst": np.exp(logs.max()).round(4).to_dict(),
+        "worst": worst.round(4).to_dict(),
         "data sets": table.round(5).reset_index().to_dict("records"),
     }
     write_text(RESULTS, json.dumps(report, indent=1) + "\n")

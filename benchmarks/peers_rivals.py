@@ -1,91 +1,102 @@
-"""The base models of the comparison in peers.py, and the peers' results on one split."""
+"""The peers of the comparison in peers.py, and their results on one split."""
 
-import joblib
+from collections.abc import Sequence
+
 import numpy as np
-from probmetrics.calibrators import SMSCalibrator
-from quapy.method.aggregative import EMQ, PACC, KDEyML
+from peers_data import SHIFTS, Split, TestSample
+from peers_models import Arrays, Remembered
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+
+from companion._shared.arrays import Floats
 
 SCIKIT_LEARN = ("sigmoid", "isotonic", "temperature")
 CALIBRATORS = (*SCIKIT_LEARN, "SMS", "SMS by fold")
-QUANTIFIERS = {"EMQ": EMQ, "PACC": PACC, "KDEy": KDEyML}
-FLOOR = 1e-6  # On every method's probabilities: isotonic calibration returns zeros.
-
-_forests = {}
+QUANTIFIERS = ("EMQ", "PACC", "KDEy")
+FLOOR = 1e-6  # on every method's probabilities, since isotonic calibration returns zeros
 
 
-class SharedForest(RandomForestClassifier):
-    """A forest that is grown once for the peers, which all use the same five folds."""
+def shifted_log_loss(probabilities: Floats, data: Split, shift: str) -> float:
+    """Mean log loss over the test samples, after Bayes' correction to each true prevalence.
 
-    def fit(self, X, y, sample_weight=None):
-        key = joblib.hash((X, y, sample_weight, self.get_params()))
-        if key not in _forests:
-            _forests[key] = dict(vars(super().fit(X, y, sample_weight)))
-        vars(self).update(_forests[key])
-        return self
-
-
-def base_model(name, forest=RandomForestClassifier):
-    if name == "logistic":
-        return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    return forest(random_state=0)
-
-
-def log_loss(probabilities, y):
-    return -np.log(np.maximum(probabilities[np.arange(len(y)), y], FLOOR)).mean()
-
-
-def shifted_log_loss(probabilities, training, data, shift):
-    """Mean log loss over the test samples, after Bayes' correction to each true prevalence."""
+    `probabilities` are those of the pool, at the training prevalence.
+    """
     losses = []
     for prevalence, rows in data.samples[shift]:
-        joint = np.maximum(probabilities[rows], FLOOR) * prevalence / training
-        losses.append(log_loss(joint / joint.sum(axis=1, keepdims=True), data.pool_y[rows]))
+        joint = np.maximum(probabilities[rows], FLOOR) * prevalence / data.training_prevalence
+        of_true_class = joint[np.arange(len(rows)), data.pool_y[rows]] / joint.sum(axis=1)
+        losses.append(-np.log(np.maximum(of_true_class, FLOOR)).mean())
     return float(np.mean(losses))
 
 
-def matrix_scaling(base, data):
+def prevalence_error(estimates: Sequence[Floats], samples: Sequence[TestSample]) -> float:
+    """The absolute error of a share, averaged over classes and test samples."""
+    truth = [sample.prevalence for sample in samples]
+    return float(np.abs(np.subtract(estimates, truth)).mean())
+
+
+def _sms() -> BaseEstimator:
+    """An unfitted calibrator. The peers are slow to import, and not needed once cached."""
+    import torch
+
+    if not hasattr(torch.jit, "script"):  # probmetrics' optimiser still asks for TorchScript
+        torch.jit.script = lambda function: function
+    from probmetrics.calibrators import SMSCalibrator
+
+    return SMSCalibrator()
+
+
+def matrix_scaling(base: Remembered, data: Split) -> Arrays:
     """probmetrics' structured matrix scaling, averaged over the models of five folds.
 
     It has no cross-validation of its own, so it gets two tries: one map fitted to all held-out
     rows, and one for each fold, as in CalibratedClassifierCV.
     """
-    folds = []
+    held_out = np.empty((len(data.y), data.y.max() + 1))
+    on_pool = []
+    by_fold = []
     for train, test in StratifiedKFold(5).split(data.X, data.y):
-        model = base_model(base, SharedForest).fit(data.X[train], data.y[train])
-        folds.append(
-            [model.predict_proba(data.X[test]), data.y[test], model.predict_proba(data.pool)]
-        )
-    held_out, classes, pools = zip(*folds, strict=True)
-    pooled = SMSCalibrator().fit(np.vstack(held_out), np.concatenate(classes))
-    apart = [SMSCalibrator().fit(p, y).predict_proba(pool) for p, y, pool in folds]
+        model = clone(base).fit(data.X[train], data.y[train])
+        held_out[test] = model.predict_proba(data.X[test])
+        on_pool.append(model.predict_proba(data.pool))
+        calibrator = _sms().fit(held_out[test], data.y[test])
+        by_fold.append(calibrator.predict_proba(on_pool[-1]))
+    pooled = _sms().fit(held_out, data.y)
     return {
-        "SMS": np.mean([pooled.predict_proba(pool) for pool in pools], axis=0),
-        "SMS by fold": np.mean(apart, axis=0),
+        "SMS": np.mean([pooled.predict_proba(outputs) for outputs in on_pool], axis=0),
+        "SMS by fold": np.mean(by_fold, axis=0),
     }
 
 
-def run_peers(base, data):
-    """Return {shift: {peer: its log loss or its mean absolute prevalence error}}."""
-    _forests.clear()
-    results = {shift: {} for shift in data.samples}
-    training = np.bincount(data.y) / len(data.y)
+def calibrator_losses(base: Remembered, data: Split) -> Arrays:
+    """Each calibrator's log loss, for each shift."""
     calibrated = matrix_scaling(base, data)
     for method in SCIKIT_LEARN:
-        model = CalibratedClassifierCV(base_model(base, SharedForest), method=method)
-        calibrated[method] = model.fit(data.X, data.y).predict_proba(data.pool)
-    for method, probabilities in calibrated.items():
-        for shift in results:
-            results[shift][method] = shifted_log_loss(probabilities, training, data, shift)
-    for name, quantifier in QUANTIFIERS.items():
-        model = quantifier(base_model(base, SharedForest)).fit(data.X, data.y)
+        model = CalibratedClassifierCV(clone(base), method=method).fit(data.X, data.y)
+        calibrated[method] = model.predict_proba(data.pool)
+    return {
+        name: np.array([shifted_log_loss(probabilities, data, shift) for shift in SHIFTS])
+        for name, probabilities in calibrated.items()
+    }
+
+
+def quantifier_errors(base: Remembered, data: Split) -> Arrays:
+    """Each quantifier's prevalence error, for each shift."""
+    from quapy.method.aggregative import EMQ, PACC, KDEyML
+
+    results = {}
+    for name, quantifier in zip(QUANTIFIERS, (EMQ, PACC, KDEyML), strict=True):
+        model = quantifier(clone(base)).fit(data.X, data.y)
         scores = model.classify(data.pool)
-        for shift, samples in data.samples.items():
-            errors = [np.abs(model.aggregate(scores[rows]) - truth) for truth, rows in samples]
-            results[shift][name] = float(np.mean(errors))
+        errors = []
+        for samples in data.samples.values():
+            estimates = [model.aggregate(scores[sample.rows]) for sample in samples]
+            errors.append(prevalence_error(estimates, samples))
+        results[name] = np.array(errors)
     return results
+
+
+def run_peers(base: Remembered, data: Split) -> Arrays:
+    """Each peer's log loss or prevalence error, in the order of `SHIFTS`."""
+    return calibrator_losses(base, data) | quantifier_errors(base, data)

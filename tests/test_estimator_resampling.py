@@ -138,6 +138,7 @@ def test_each_refit_gets_its_own_seed_and_halves_of_the_prepared_rows():
     data.X[0] = np.nan
     refits = SamplingError(Recording(model, [0, 1], GRID, 0), data, 3, 0, None).refits
     assert len({refit.seed for refit in refits}) == 3
+    assert all(1000 < refit.seed < 2**31 for refit in refits)  # what a signed 32-bit seed can hold
     for refit in refits:
         assert refit.data.X[:, 0].tolist() == [-1, *refit.data.weights[1:]]
         assert (refit.folds.training[0] == ~refit.folds.held_out).all()
@@ -150,5 +151,6 @@ def test_only_consistent_rows_are_stretched_to_admit_the_densities():
     wide = admit(bounds, np.array([[0, 2, -2]] * 2))
     assert np.log([wide.upper[0, 0, 1], wide.lower[0, 0, 2]]) == pytest.approx([2, -2])
     assert wide.lower[0, 0, 1] == bounds.lower[0, 0, 1]
+    assert wide.upper[0, 0, 2] == bounds.upper[0, 0, 2]
     assert np.array_equal(wide.lower[1], bounds.lower[1])
     assert np.array_equal(wide.upper[1], bounds.upper[1])

@@ -203,7 +203,7 @@ class JointCalibration:
     def _fit(self, terms: Floats, classes: Codes, counts: Floats) -> Floats:
         """The coefficients of least penalised log loss."""
         n_classes = len(self.mean)
-        doubt = _doubt(np.bincount(classes, counts))[classes, None]
+        doubt = _doubt(np.exp(self.log_sizes))[classes, None]
         is_own_class = classes[:, None] == np.arange(n_classes)
         targets = np.where(is_own_class, 1 - doubt, doubt / (n_classes - 1))
         penalty = np.repeat(

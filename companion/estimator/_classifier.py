@@ -218,7 +218,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         self, model: Model, method: str, data: Labelled, names: list[Any], seed: int
     ) -> Route:
         if self.grid is None:
-            grid = _options.default_grid(np.bincount(data.classes, data.weights))
+            grid = _options.default_grid(data.class_weights)
         else:
             grid = check_grid(self.grid).copy()
         kind = _options.choose_route(model, method, data, names)
@@ -302,7 +302,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         self._sharpness = sharpness
         self._error = error
         self.classes_ = labels
-        self.prevalence_ = np.bincount(data.classes, data.weights) / data.weights.sum()
+        self.prevalence_ = data.class_weights / data.class_weights.sum()
         self.grid_ = route.grid
         self.method_ = method
         return self

@@ -101,7 +101,7 @@ def _weight_keywords(model: Model, weights: Floats | None, prefix: str = "") -> 
     """The keywords that give the weights to each step that takes them."""
     if weights is None:
         return {}
-    keywords = {}
+    keywords: Keywords = {}
     if isinstance(model, Pipeline):
         for name, step in model.steps:
             keywords |= _weight_keywords(step, weights, f"{prefix}{name}__")

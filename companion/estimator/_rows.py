@@ -81,3 +81,8 @@ class Labelled:
     @property
     def weights(self) -> Floats:
         return self.keywords["sample_weight"] if self.weighted else np.ones(len(self))
+
+    @property
+    def class_weights(self) -> Floats:
+        """The total weight of each class, ``(K,)``."""
+        return np.bincount(self.classes, self.weights).astype(float)

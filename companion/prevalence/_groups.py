@@ -76,7 +76,7 @@ def effective_size(values: Floats, groups: Codes | None, weights: Floats | None 
     n_groups = len(labels)
     if n_groups == len(values):
         return if_independent
-    if_copies = kish_size(np.bincount(members, shares))
+    if_copies = kish_size(np.bincount(members, shares).astype(float))
 
     centred = values - shares @ values
     row_variance = shares @ np.square(centred).sum(axis=1)
