@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from companion import SwitchingClassifier
 from companion.audit import apply_rule, storage
 from companion.audit.models import MODELS, make_model
-from companion.audit.storage import archive, conversion, own_models, plain
+from companion.audit.storage import archive, conversion, own_models, plain, probe
 from companion.audit.transforms import Transform, fit_transforms
 from companion.cli import main
 
@@ -188,6 +188,17 @@ def test_a_copy_that_answers_otherwise_is_not_saved(monkeypatch):
     monkeypatch.setattr(conversion, "to_plain", lambda model: replace(to_plain(model), gamma=9.0))
     with pytest.raises(ValueError, match="cannot store.*scikit-learn.*other answers"):
         storage.pack(*fit(quick("svm")))
+
+
+def test_a_users_model_is_probed_away_from_the_medians_unless_it_refuses():
+    facts, model = fit(naive_bayes.GaussianNB())
+    facts["fitted"]["transforms"] = [asdict(Transform(fill=0.5))] * 3
+    assert len(np.unique(probe.make_rows(facts, model), axis=0)) == 16
+
+    X, y = rows(60, seed=0)
+    coded = make_pipeline(preprocessing.OneHotEncoder(), linear_model.LogisticRegression())
+    model = SwitchingClassifier(coded, cv=2, random_state=0).fit((X > 0.5) / 2, y)
+    assert probe.make_rows(facts, model).tolist() == [[0.5, 0.5, 0.5]]
 
 
 def test_the_checksum_is_that_of_the_rule_and_not_of_its_date(tmp_path):

@@ -4,7 +4,8 @@
 """
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,11 @@ from companion._shared.files import atomic_path
 from companion.audit.storage import archive, conversion, own_models, version2
 from companion.audit.storage.facts import Facts
 from companion.audit.storage.version1 import Version1
-from companion.audit.storage.version2 import Version2
+from companion.audit.storage.version2 import FORMAT_VERSION, Version2
 from companion.estimator import SwitchingClassifier
 
 __all__ = ["Facts", "StoredRule", "check_storable", "checksum", "kept_as", "pack", "read", "write"]
 
-FORMAT_VERSION = 2
 _DIGITS_IN_NAME = 12  # of a kept rule's checksum: as many as a report shows
 # What reading JSON raises when an entry is missing, or is not of the kind that was written.
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
@@ -95,23 +95,29 @@ def write(path: Path, content: bytes) -> Path | None:
 def read(path: Path) -> StoredRule:
     """Open a rule, or raise `ValueError` with the reason why it must not be used."""
     content = path.read_bytes()
-    try:
+    with _errors_are_damage(path):
         members = archive.unzip(content)
         version = _format_version(members)
-        if version <= FORMAT_VERSION:
-            file = Version1(content, members) if version == 1 else Version2(members)
-    except _MALFORMED as error:
-        raise ValueError(_damage(path, error)) from error
     if version > FORMAT_VERSION:
         raise ValueError(
             f"{path} is from a later version of companion: its format is {version}, and companion "
             f"{versions()['companion']} reads formats up to {FORMAT_VERSION}. Upgrade companion."
         )
+    with _errors_are_damage(path):
+        file = Version1(content, members) if version == 1 else Version2(members)
     try:
         model = file.build_model()
     except Exception as error:  # Another version of scikit-learn can raise anything.
         raise ValueError(_failure(path, file, error)) from error
     return StoredRule(file.facts, model, version, file.checksum, file.versions)
+
+
+@contextmanager
+def _errors_are_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _MALFORMED as error:
+        raise ValueError(_damage(path, error)) from error
 
 
 def _format_version(members: archive.Members) -> int:

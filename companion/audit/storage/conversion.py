@@ -130,11 +130,12 @@ def _join(trees: list[Trees]) -> Trees:
     offsets = np.repeat(roots, sizes)
     left = np.concatenate([tree.left for tree in trees])
     right = np.concatenate([tree.right for tree in trees])
+    is_leaf = left == LEAF
     return Trees(
         roots=roots,
         column=np.concatenate([tree.column for tree in trees]),
         threshold=np.concatenate([tree.threshold for tree in trees]),
-        left=np.where(left == LEAF, LEAF, left + offsets),
-        right=np.where(left == LEAF, LEAF, right + offsets),
+        left=np.where(is_leaf, LEAF, left + offsets),
+        right=np.where(is_leaf, LEAF, right + offsets),
         value=np.concatenate([tree.value for tree in trees]),
     )

@@ -1,14 +1,31 @@
 """Refuse a rule whose facts make no sense, or contradict each other."""
 
 import math
-from typing import Any
+from typing import Any, TypedDict
 
+from companion.audit.records import AuditRecord
 from companion.estimator import SwitchingClassifier
 
-#: What a rule holds besides its model, as JSON data: `LockedRule`'s fields.
-Facts = dict[str, Any]
-
 _ROUNDING = 1e-9  # what two copies of a share may differ by
+
+
+class Columns(TypedDict):
+    """The fields of `Fitted` but its model. Each transform holds the fields of `Transform`."""
+
+    classes: list[str]
+    inputs: list[str]
+    transforms: list[dict[str, Any]]
+
+
+class Facts(TypedDict):
+    """What a rule holds besides its model: the fields of `LockedRule`, as JSON data."""
+
+    fitted: Columns
+    schema: dict[str, Any]
+    prevalence: list[float]
+    positive: int | None
+    cutoffs: list[float]
+    audit: AuditRecord
 
 
 def check_sense(facts: Facts) -> None:
@@ -38,11 +55,12 @@ def check_against_model(facts: Facts, model: SwitchingClassifier) -> None:
 def check_against_audit(facts: Facts) -> None:
     """Version 1 has no checksum, but its record of the audit repeats what decides a call."""
     audit = facts["audit"]
-    point = audit["operating_point"] or {"positive": None, "cutoffs": []}
+    point = audit["operating_point"]
+    sought = point["positive"] if point else None
     positive = None if facts["positive"] is None else audit["classes"][facts["positive"]]
-    if positive != point["positive"]:
-        raise ValueError(f"its positive class is {positive!r}, but was {point['positive']!r}")
-    chosen = [cutoff["score"] for cutoff in point["cutoffs"]]
+    if positive != sought:
+        raise ValueError(f"its positive class is {positive!r}, but was {sought!r}")
+    chosen = [cutoff["score"] for cutoff in point["cutoffs"]] if point else []
     if facts["cutoffs"] != chosen:
         raise ValueError(f"its cut-offs are {facts['cutoffs']}, but its audit chose {chosen}")
     audited = [entry["prevalence"] for entry in audit["per_class"]]

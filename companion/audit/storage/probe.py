@@ -5,32 +5,45 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from companion._shared.arrays import Floats
+from companion.audit.reading.schema import Schema
 from companion.audit.storage.facts import Facts
 from companion.audit.transforms import Transform
 from companion.estimator import SwitchingClassifier
 
 _ROWS = 16
+_FLOOR = 1e-300  # added before the logarithm is taken; stored answers depend on it
 # In a log probability. Processors differ by far less, and a report prints far fewer digits.
 _TOLERANCE = 1e-6
 
 
+def _transformed(facts: Facts, X: Floats) -> Floats:
+    steps = [Transform(**step) for step in facts["fitted"]["transforms"]]
+    return np.column_stack([step(column) for step, column in zip(steps, X.T, strict=True)])
+
+
+def _medians(facts: Facts) -> Floats:
+    return np.array([[step["fill"] for step in facts["fitted"]["transforms"]]], dtype=float)
+
+
 def median_row(facts: Facts) -> Floats:
     """The audited columns' medians as the model sees them, ``(1, columns)``."""
-    steps = [Transform(**step) for step in facts["fitted"]["transforms"]]
-    return np.column_stack([step(np.array([step.fill])) for step in steps])
+    return _transformed(facts, _medians(facts))
 
 
-def make_rows(facts: Facts) -> Floats:
-    """Rows of which none is a sample's: the medians, and others between the columns' fences.
-
-    A column without fences stays at its median, since a user's model may refuse other values.
-    """
-    rows = np.repeat(median_row(facts), _ROWS, axis=0)
+def make_rows(facts: Facts, model: SwitchingClassifier) -> Floats:
+    """The medians, and rows drawn from the columns' usual ranges. None is a sample's."""
+    X = np.repeat(_medians(facts), _ROWS, axis=0)
     rng = np.random.default_rng(0)
-    for column, step in enumerate(facts["fitted"]["transforms"]):
-        if step["fences"]:
-            low, high = step["fences"]
-            rows[1:, column] = rng.uniform(low, high, size=_ROWS - 1)
+    for feature in Schema.from_json(facts["schema"]).features:
+        if feature.range:
+            low, high = feature.range.usual
+            column = facts["fitted"]["inputs"].index(feature.name)
+            X[1:, column] = rng.uniform(low, high, size=_ROWS - 1)
+    rows = _transformed(facts, X)
+    try:
+        answers(facts, model, rows)
+    except ValueError:  # A user's model may take only values that it has seen, such as codes.
+        return rows[:1]
     return rows
 
 
@@ -40,7 +53,7 @@ def answers(facts: Facts, model: SwitchingClassifier, rows: ArrayLike) -> Floats
     by_name = np.argsort(fitted["classes"])  # the model's order
     prevalence = np.array(facts["prevalence"])[by_name]
     probabilities = model.predict_proba(pd.DataFrame(rows, columns=fitted["inputs"]), prevalence)
-    return np.log(probabilities[:, by_name.argsort()] + 1e-300)
+    return np.log(probabilities[:, by_name.argsort()] + _FLOOR)
 
 
 def check(facts: Facts, model: SwitchingClassifier, rows: ArrayLike, expected: ArrayLike) -> None:

@@ -17,6 +17,7 @@ from companion._shared.environment import versions
 from companion.audit.storage import archive, conversion, facts, own_models, probe, state
 from companion.estimator import SwitchingClassifier
 
+FORMAT_VERSION = 2
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "skops")
 _OWN_MODELS = "own-models.skops"
 
@@ -26,13 +27,13 @@ def make_members(given: facts.Facts, model: SwitchingClassifier) -> archive.Memb
     audit = dict(given["audit"])
     made = {"date": audit.pop("date"), "versions": versions(*LIBRARIES)}
     parts = state.Parts(plain=conversion.has_plain_form(model.estimator))
-    rows = probe.make_rows(given)
+    rows = probe.make_rows(given, model)
     described = {
         "model": state.encode(model, parts),
         "probe": {"rows": rows.tolist(), "answers": probe.answers(given, model, rows).tolist()},
     }
     members = {
-        "rule.json": _json({"format_version": 2, **given, "audit": audit}),
+        "rule.json": _json({"format_version": FORMAT_VERSION, **given, "audit": audit}),
         "model.json": _json(described),
         "made.json": _json(made),
         **parts.arrays,
@@ -61,7 +62,8 @@ class Version2:
     depends_on_versions : whether other versions could be why `build_model` fails
     """
 
-    depends_on_versions = True  # the checksums have ruled out an accident
+    # A file that passed its checksums is whole, so if its model fails, look to the versions.
+    depends_on_versions = True
 
     def __init__(self, members: archive.Members) -> None:
         archive.verify(members)
