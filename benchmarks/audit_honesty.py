@@ -117,5 +117,5 @@ def new_files(rng: Generator) -> Figures:
 
 
 if __name__ == "__main__":
-    repeats = {cutoffs: 30, right_model: 20, wrong_model: 3, new_files: 30}
+    repeats = {cutoffs: 30, right_model: 30, wrong_model: 5, new_files: 50}
     trials.run_trials(__doc__, repeats, RESULT)

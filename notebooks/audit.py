@@ -28,7 +28,7 @@
 # your own table, [set its parameters](../book/rerun.md), which are the
 # command's options.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 file = None  # a CSV, TSV or xlsx table; None audits an example
 label = "cultivar"  # the column with the true class
 out = None  # a folder for the report and its tables; None keeps nothing

@@ -289,7 +289,7 @@ def test_the_terminal_gives_the_rates_and_groups_like_notes(audit):
 @pytest.mark.parametrize(
     "given",
     ["b=20%", "B = 0,2", "a=0.2,b=0.2", "a=20%;b=0.2;c, d=.6", "0.2,0.2,0.6", "0,2;0,2;0,6"]
-    + [{"b": 0.2}, [0.2, 0.2, 0.6]],
+    + [{"b": 0.2}, [0.2, 0.2, 0.6], pd.Series({"c, d": 0.6, "a": 0.2, "b": 0.2})],
 )
 def test_every_spelling_of_a_prevalence_agrees(given):
     found = parse_prevalence(given, ["a", "b", "c, d"], np.array([0.1, 0.6, 0.3]))

@@ -164,6 +164,24 @@ def test_the_audit_treats_its_own_rows_alike(audit, tmp_path, aim):
         assert summary["per_class"][1][key]["value"] > whole["per_class"][1][key]["value"] - 0.03
 
 
+def test_rows_written_as_a_limit_stay_in_the_estimate(rule, tmp_path):
+    frame = sera(400, 100, seed=3).drop(columns="status")
+    capped = frame.IgG.astype(str).mask(frame.IgG > 0.9, ">0.9")
+    found = applied(rule, frame.assign(IgG=capped), tmp_path)[0]["applied"]
+    assert found["rows_estimated"] == 500
+    assert found["prevalence_estimate"][1] == pytest.approx(0.2, abs=0.03)
+    too_low = frame.IgG.astype(str).mask(frame.IgG > 0.2, ">0.2")
+    found = applied(rule, frame.assign(IgG=too_low), tmp_path)[0]["applied"]
+    assert any("A limit leaves the class" in warning for warning in found["warnings"])
+
+
+def test_gaps_in_the_audited_file_cast_no_doubt_on_a_whole_plate(audit):
+    frame = assay([400, 400], gap=4).drop(columns=["b", "c"]).assign(b=np.arange(800) % 7 / 3)
+    new = assay([500, 500], seed=1, gap=4).assign(b=np.arange(1000) % 7 / 3)
+    summary = audit(frame.assign(a=frame.a.mask(frame.index % 6 == 0)), new)
+    assert summary["applied"]["warnings"] == []
+
+
 def cycle_counts():
     rng = np.random.default_rng(0)
     ill = np.arange(200) < 100

@@ -15,7 +15,7 @@ MATERIAL_SHORTFALL = 0.03
 #: The labels may lie outside the estimate's 95% interval by this share of its width. That makes it
 #: three standard errors, which they pass by chance about three times in a thousand.
 INTERVAL_SLACK = 0.25
-LEAST_SLACK = 0.01
+LEAST_SLACK = 0.01  # A miss of under a point does not matter, however narrow the interval.
 
 
 def shortfall(

@@ -112,7 +112,8 @@ def _place(side: _Side, target: float) -> tuple[float, bool]:
     cut = _clear_of_ties(side.final, _halfway_to_next(side.held_out, last))
     if (side.final > cut).any():
         return cut, True
-    return -_halfway_to_next(-side.final, -side.final.max()), False
+    just_under_the_top = -_halfway_to_next(-side.final, -side.final.max())  # Mirrored, it is next.
+    return just_under_the_top, False
 
 
 def _quantile(side: _Side, score: Floats, share: float) -> float:
@@ -124,7 +125,10 @@ def _quantile(side: _Side, score: Floats, share: float) -> float:
 
 
 def _discount(side: _Side) -> float:
-    """The factor n / (n + 1), where n is the effective number of the rows `below`."""
+    """The factor n / (n + 1), where n is the effective number of the rows `below`.
+
+    How alike a group's rows are is judged at the median, since few rows lie out in the tail.
+    """
     upper_half = side.held_out > _quantile(side, side.held_out, 0.5)
     size = side.sample.size(upper_half, side.below)
     return size / (size + 1)

@@ -61,7 +61,8 @@ def roc(detection: Detection, score: Floats) -> Roc:
         variance += float(np.cov(placement, aweights=rows * sample.survey, ddof=0)) / size
         sizes.append(size)
 
-    # Near an area of 1 the variance rests on a few rows, and is too often too small.
+    # Near an area of 1 the variance rests on a few rows, and is too often too small. So the size is
+    # at most that of a balanced table built on the smaller class.
     equivalent_size = 2 * min(sizes)
     if variance > NO_VARIANCE:
         equivalent_size = min(equivalent_size, area * (1 - area) / variance)

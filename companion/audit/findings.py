@@ -15,6 +15,7 @@ from companion.audit.records import (
     OperatingPoint,
     RateName,
     ReliabilityBin,
+    Topic,
 )
 
 # *Skill* is the balanced accuracy on a scale from 0 for guessing to 1 for perfect.
@@ -36,7 +37,7 @@ def span(low: float | None, high: float | None) -> str:
     return f"{percent(low)} to {percent(high)}"
 
 
-def _finding(topic: str, level: Level, sentences: list[str]) -> Finding:
+def _finding(topic: Topic, level: Level, sentences: list[str]) -> Finding:
     return {"topic": topic, "level": level, "text": " ".join(sentences)}
 
 
@@ -134,7 +135,7 @@ def _cutoff(point: OperatingPoint, aim: RateName, target: float) -> Finding:
 
     doubts = []
     if reached["value"] < target - ROUNDING:
-        needed = math.ceil(target / (1 - target) - 1e-6)  # from n / (n + 1) >= target
+        needed = math.ceil(round(target / (1 - target), 6))  # from n / (n + 1) >= target
         doubts.append(
             f"To aim so high takes at least {count(needed, 'independent row')} "
             f"{'that are not' if is_upper else 'of'} “{point['positive']}”."

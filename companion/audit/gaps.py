@@ -41,15 +41,15 @@ class Leeway:
     rise: Floats
     class_open: Mask
 
-    @property
-    def lacks_key_reading(self) -> Mask:
-        """Rows whose filled-in score is no guide to their class.
+    def lacks_key_reading(self, X: Floats) -> Mask:
+        """The rows of `X` with a missing reading, whose filled-in score is no guide to their class.
 
         Rates and estimates leave these rows out. Leaving out the rows without a result instead
         would flatter the rates, since those are the rows near the boundary. The width of a linear
-        score's range depends only on which cells are open.
+        score's range depends only on which cells are open. A row with only limits always stays,
+        since it is its value that made it a limit.
         """
-        return self.fall + self.rise > KEY_SWING
+        return (self.fall + self.rise > KEY_SWING) & np.isnan(X).any(axis=1)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from companion._shared.arrays import Floats
 from companion.audit.reading.words import listing, quote, spelling_key
@@ -27,12 +28,13 @@ _CLASS_AND_SHARE = re.compile(
 def parse_prevalence(given: Prevalence, classes: list[str], shares: Floats) -> Floats:
     """Return a share for each class. Those not named split the rest as they do in `shares`.
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from companion.audit.prevalence import parse_prevalence
-    >>> parse_prevalence("ill=20%", ["ill", "naive", "vaccinated"], np.array([0.6, 0.1, 0.3]))
-    array([0.2, 0.2, 0.6])
+        Examples
+        --------
+        >>> import numpy as np
+    import pandas as pd
+        >>> from companion.audit.prevalence import parse_prevalence
+        >>> parse_prevalence("ill=20%", ["ill", "naive", "vaccinated"], np.array([0.6, 0.1, 0.3]))
+        array([0.2, 0.2, 0.6])
     """
     prevalence = np.full(len(classes), np.nan)
     for name, value in _named_shares(given, classes):
@@ -56,6 +58,8 @@ def parse_prevalence(given: Prevalence, classes: list[str], shares: Floats) -> F
 def _named_shares(given: Prevalence, classes: list[str]) -> list[tuple[object, object]]:
     """Pair each share with its class. A bare list must have a share for every class."""
     advice = f"Write CLASS=SHARE, such as {quote(classes[-1] + '=2%')}."
+    if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
+        return list(given.items())  # as value_counts gives them
     if isinstance(given, Mapping):
         return list(given.items())
     if isinstance(given, str) and "=" in given:

@@ -9,6 +9,18 @@ from typing import Literal, NotRequired, TypedDict, TypeGuard
 FORMAT_VERSION = 1
 
 Level = Literal["ok", "caution", "poor", "unchecked"]
+Topic = Literal[
+    "Data",
+    "Missing readings",
+    "Accuracy",
+    "Cut-off",
+    "Reliability",
+    "Consistency",
+    "Subsets",
+    "Rule",
+    "Repeats",
+    "New file",
+]
 RateName = Literal["sensitivity", "specificity"]
 PrevalenceSource = Literal["given", "audited file", "estimate"]
 
@@ -249,7 +261,7 @@ class Measured(FileSummary):
 class Finding(TypedDict):
     """The judgement on one topic."""
 
-    topic: str
+    topic: Topic
     level: Level
     text: str
 

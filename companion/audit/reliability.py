@@ -11,7 +11,7 @@ from companion.audit.scores import leading_class
 from companion.metrics import confidence_bins
 
 CONFIDENCE_EDGES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)
-#: How often one bin of a calibrated model may fail, so that all six fail about 1% of the time.
+#: How often one bin of a calibrated model may fail, so that any of the six fails 1% of the time.
 BIN_FALSE_ALARMS = 0.002
 #: With enough rows any gap is significant, so it must also be this large.
 MATERIAL_GAP = 0.03

@@ -12,6 +12,7 @@ from companion.audit.crossfit import Fitted
 from companion.audit.gaps import Question
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.schema import Schema
+from companion.audit.reading.words import count
 from companion.audit.records import AuditRecord, Cutoff, NewFile, NewSubset, PrevalenceSource
 from companion.audit.rows import Operating, outcomes
 from companion.audit.scores import evidence
@@ -22,6 +23,8 @@ from companion.audit.units import cutoff_in_units
 PRIOR_ROWS = 0.5
 #: The p-value under which the estimator warns that new rows are no mixture of the classes.
 NO_MIXTURE = 0.01
+#: Up to this share of the rows, their limits cannot move an estimate by more than a point.
+OPEN_LIMITS = 0.01
 
 
 @dataclass
@@ -158,14 +161,20 @@ class LockedRule:
         self, new: Dataset, calls: Calls, name: str, rows: Codes, looks: int
     ) -> NewSubset:
         """Count and estimate some rows, and hold both to the rows' own labels if they have any."""
-        usable = rows[~calls.assessed.leeway.lacks_key_reading[rows]]
+        usable = rows[~calls.assessed.leeway.lacks_key_reading(new.X)[rows]]
         estimate = self.fitted.estimate(new, usable)
+        open_limits = int(np.sum(calls.no_result[usable] & (new.missing_cells[usable] == 0)))
+        if open_limits > OPEN_LIMITS * len(usable):
+            estimate["warnings"].append(
+                f"A limit leaves the class of {count(open_limits, 'row')} open. The estimate "
+                "takes each such reading at its limit, and is biased by that."
+            )
         p_value = estimate["mixture_p_value"]
         part: NewSubset = {
             "name": name,
             **counts.tally(new, calls, rows),
             **estimate,
-            "calls_in_doubt": p_value is not None and p_value < NO_MIXTURE,
+            "calls_in_doubt": p_value is not None and p_value < NO_MIXTURE / looks,
         }
         classes = self.audit["classes"]
         worse = comparison.shortfall(part, classes, self.audit["sensitivity"], looks)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
-
 from companion._shared.arrays import Codes
 from companion.audit import checks, provenance, verdict
 from companion.audit.calls import Calls, decide
@@ -35,7 +33,7 @@ class Study:
     calls, folds
         Each row's held-out call, and the fold that held it out.
     rule : LockedRule or None
-        The rule from all the rows, if one was asked for or a cut-off needed it.
+        The rule from all the folds' rows, if one was asked for or a cut-off needed it.
     """
 
     measured: Measured
@@ -52,10 +50,11 @@ def run_study(
     final = None
     with _warnings_as_notes(data.notes):
         held_out = cross_fit(data, model, Question(goal.prevalence, goal.with_cutoff))
+        rated = rated_rows(data, held_out)
         if with_rule or goal.with_cutoff is not None:
-            final = Fitted.fit(data, np.arange(len(data.y)), model)
+            # Filled-in rows would become part of the classes that new files are compared with.
+            final = Fitted.fit(data, rated.rows, model)
 
-    rated = rated_rows(data, held_out)
     cutoffs = _set_cutoffs(data, rated, final, goal) if final else []
     scores = [cutoff["score"] for cutoff in cutoffs]
     calls = decide(held_out.assessed, goal.prevalence, goal.positive, scores)

@@ -52,11 +52,17 @@ class Rated:
 
 
 def rated_rows(data: Dataset, held_out: HeldOut) -> Rated:
-    """Leave out the rows that lack a key reading, unless too few of some class would be left."""
+    """Leave out the rows that lack a key reading, or add a note that too few would be left."""
     sample = Sample(data.y, data.groups, data.weights)
-    usable = ~held_out.assessed.leeway.lacks_key_reading
+    usable = ~held_out.assessed.leeway.lacks_key_reading(data.X)
     left = np.bincount(data.y[usable & (sample.survey > 0)], minlength=len(data.classes))
-    rows = np.flatnonzero(usable) if left.min() >= MIN_CLASS_SIZE else np.arange(len(data.y))
+    rows = np.flatnonzero(usable)
+    if left.min() < MIN_CLASS_SIZE:
+        rows = np.arange(len(data.y))
+        data.notes.append(
+            "Too few rows of some class have their key readings, so the rates and the rule also "
+            "use the rows whose gaps were filled with the median."
+        )
     probabilities = held_out.assessed.probabilities[rows]
     return Rated(rows, sample.take(rows), probabilities, held_out.folds[rows])
 

@@ -10,11 +10,12 @@ from companion.audit.records import (
     NewFile,
     Outcome,
     Rates,
+    Topic,
     Verdict,
 )
 
 #: How the headline refers to each topic of the audited file.
-_SUBJECTS = {
+_SUBJECTS: dict[Topic, str] = {
     "Data": "the data",
     "Missing readings": "the missing readings",
     "Accuracy": "its accuracy",

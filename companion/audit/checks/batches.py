@@ -22,7 +22,8 @@ ORDER_ROLES = ("date", "serial", "sample")
 #: Sites differ in prevalence without harm, so a batch must explain most of the class.
 CONFOUNDED = 0.5
 FEWEST_IN_A_BATCH = 12  # rows, on average
-CELLS_JUDGED = 200
+CELLS_JUDGED = 200  # enough to show the form of a column's cells
+NUMBERS_JUDGED = 9  # enough to tell whole numbers from fractions
 UNITS_JUDGED = 5_000
 MATERIAL_DRIFT = 0.2  # a rank correlation
 
@@ -35,7 +36,7 @@ def batches(data: Dataset) -> DataWarning | None:
     """
     columns = dict(data.context)
     for feature, values in zip(data.inputs, data.X.T, strict=True):
-        if role(feature.name, values[:9].astype(str)) in BATCH_ROLES:  # A few cells show the form.
+        if role(feature.name, values[:NUMBERS_JUDGED].astype(str)) in BATCH_ROLES:
             columns[feature.name] = values.astype(str)
     names = [quote(name) for name, cells in columns.items() if _is_confounded(name, cells, data)]
     if not names:

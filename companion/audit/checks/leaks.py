@@ -33,7 +33,7 @@ CROWDED = 0.35
 RISING_SHARE = 0.9  # of the steps, which allows it to start again now and then
 FEWEST_NUMBERS = 10
 STRAIGHT = 0.995  # the correlation with the row's position
-ORDER_EXPLAINS = 0.3
+ORDER_EXPLAINS = 0.3  # of the class; less could not make a useless model look good
 
 
 def label_copies(data: Dataset) -> DataWarning | None:

@@ -32,6 +32,7 @@ PROBES = 300  # rows whose neighbours are looked for
 NEIGHBOURS = 12  # more than any sample has replicates
 ROWS_PER_BLOCK = 20_000  # A larger table takes its probes in several blocks, to save memory.
 TWIN_CHANCE = 0.02  # that a row without a twin seems to have one
+FARTHEST_TWIN = 0.5  # of the k-th distance; in many dimensions the chance alone is too lenient
 MATERIAL_TWINS = 0.15
 
 
@@ -159,7 +160,7 @@ def _twins(data: Dataset) -> list[str]:
     doubling = np.log(near.outer / near.inner).mean()
     dimension = np.log(2) / max(doubling, np.log(2) / len(columns))
     nearness = near.first / near.inner
-    has_twin = (nearness < 0.5) & (k * nearness**dimension < TWIN_CHANCE)
+    has_twin = (nearness < FARTHEST_TWIN) & (k * nearness**dimension < TWIN_CHANCE)
     p_value = stats.binom.sf(has_twin.sum() // 2 - 1, len(probes) // 2, TWIN_CHANCE)
     if has_twin.mean() <= MATERIAL_TWINS or p_value >= CHANCE:
         return []
