@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, ShuffleSplit
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -231,6 +231,14 @@ def test_a_class_with_fewer_rows_than_folds_is_fitted(rows, recwarn):
     assert any("one fold" in str(warning.message) for warning in recwarn) == (rows == 1)
     assert (model.predict(X, [1 / 3] * 3) == y).mean() > 0.95
     assert "fewer than 10" in model.estimate_prevalence(X).warnings[-1]
+
+
+def test_a_predefined_split_follows_the_removal_of_rows():
+    X, y = blobs([15, 15])
+    folds, weights = np.arange(30) % 3, np.arange(30) > 0
+    weighted = SwitchingClassifier(cv=PredefinedSplit(folds)).fit(X, y, sample_weight=weights)
+    removed = SwitchingClassifier(cv=PredefinedSplit(folds[1:])).fit(X[1:], y[1:])
+    assert weighted.predict_proba(X) == pytest.approx(removed.predict_proba(X))
 
 
 def test_shortcuts_and_blocks_change_nothing(monkeypatch):

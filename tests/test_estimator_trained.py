@@ -107,6 +107,17 @@ def test_an_array_is_read_in_the_order_of_the_named_columns_at_fit(kind, labels,
     assert shares == pytest.approx([0, 0.5, 0.5], abs=0.05)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_percentages_after_a_fit_on_probabilities_are_warned_about(n_classes, recwarn):
+    X, y = blobs([30] * n_classes)
+    scores = expit(pairwise_log_ratios(X).T)
+    model = SwitchingClassifier("scores").fit(scores, y)
+    model.predict(scores)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="If they are percentages"):
+        model.predict(100 * scores)
+
+
 def test_reordered_columns_with_numbers_for_names_go_by_class_or_are_refused():
     X, y = blobs([30] * 3)
     frame = pd.DataFrame(X)

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import softmax, xlogy
@@ -294,6 +295,14 @@ def test_bad_input_is_named(change, message):
     good = {"reference": np.zeros((4, 2)), "classes": [0, 0, 1, 1], "new": np.zeros((3, 2))}
     with pytest.raises(ValueError, match=message):
         estimate_prevalence(**good | change)
+
+
+def test_frames_with_their_columns_in_different_orders_are_refused():
+    known, classes, new = problem(np.random.default_rng(0), [200, 200], [0.8, 0.2], 400)
+    known, new = (pd.DataFrame(logs, columns=["neg", "pos"]) for logs in (known, new))
+    assert holds(estimate_prevalence(known, classes, new), [0.8, 0.2]).all()
+    with pytest.raises(ValueError, match="Put both in the order"):
+        estimate_prevalence(known, classes, new[["pos", "neg"]])
 
 
 def test_imports_stay_light():

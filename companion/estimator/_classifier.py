@@ -140,7 +140,8 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         in log odds. A finer or wider grid finds more rows inconsistent.
     cv : int, splitter, list of splits or None, default 5
         The folds for cross-fitting, which must hold each row out once. None is for a refit only: it
-        saves the folds, and gives up `estimate_prevalence`.
+        saves the folds, and gives up `estimate_prevalence`. A model that is already trained ignores
+        it, and is recalibrated in five folds.
     n_jobs : int, optional
         The number of joblib workers for pairs, folds and resamples; -1 uses every core.
     random_state : int or RandomState, optional
@@ -280,13 +281,14 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         rows = folds.reference
         reference = None
         sharpness = 1.0
-        if rows.any():
-            reference = (couple(held_out_ratios), data.classes[rows], data.groups[rows])
-            if method == "refit":
-                _balance.check_switching(held_out_ratios, data.classes[rows], route.grid)
-            elif len(labels) > 2:
-                sharpness = fit_sharpness(reference[0], data.classes[rows], data.weights[rows])
-        else:
+        if folds.has_reference:
+            log_densities = couple(held_out_ratios)
+            reference = (log_densities, data.classes[rows], data.groups[rows])
+            if method == "threshold" and len(labels) > 2:
+                sharpness = fit_sharpness(log_densities, data.classes[rows], data.weights[rows])
+        if method == "refit" and folds.has_reference:
+            _balance.check_switching(held_out_ratios, data.classes[rows], route.grid)
+        elif method == "refit":  # with cv=None, only the training rows can show it
             training_ratios = route.log_ratios(data.X, self.n_jobs)
             _balance.check_switching(training_ratios, data.classes, route.grid)
         error = None

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator, RandomState
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import PredefinedSplit, check_cv
 
 from companion._shared.arrays import Codes, Mask
 from companion.estimator._rows import Labelled
@@ -49,6 +49,11 @@ class Folds:
         return cls.single(training=np.ones(n_rows, bool), held_out=np.zeros(n_rows, bool))
 
     @property
+    def has_reference(self) -> bool:
+        """True for the main fit's cross-fitting; false for a resample, and for ``cv=None``."""
+        return bool(self.reference.any())
+
+    @property
     def held_out(self) -> Mask:
         """The rows that some fold is judged on."""
         return self.held_out_by != _NO_FOLD
@@ -77,7 +82,9 @@ def deal_folds(classes: Codes, groups: Codes, n_folds: int, rng: Generator | Ran
 
 
 def drop_rows(cv: Any, kept: Mask) -> Any:
-    """`cv` for the rows that are `kept`. Only a list of splits has to be renumbered."""
+    """`cv` for the rows that are `kept`. Only splits that are fixed have to be renumbered."""
+    if isinstance(cv, PredefinedSplit):
+        cv = list(cv.split())
     if not isinstance(cv, Iterable) or hasattr(cv, "split"):
         return cv
     new_numbers = kept.cumsum() - 1

@@ -1,5 +1,6 @@
 """Checks of what users pass to the estimator. What a cell of X may hold is up to their model."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _HEAVIEST_MEAN = 4  # of the weights, so that one very light row cannot switch a
 _WEIGHT_DECIMALS = 10  # so that the weights' unit leaves no trace in their last bits
 _LEAST_LOGIT = -1e100  # stands for the logarithm of 0
 _PROBABILITY_DECIMALS = 6  # float32 may overshoot 0 and 1 beyond these
+_MOST_OUTSIDE = 0.1  # of new scores; a few may stray from [0, 1] if they were never probabilities
 _REVERSED_AUC = 0.3  # a useless score lies near 0.5, and is let through
 _REVERSED_LEVEL = 1e-3  # the most that such scores are refused, over all pairs together
 _KINDS = "'scores' takes a column for each pair; 'probabilities' and 'logits', one for each class"
@@ -95,6 +97,18 @@ def check_shares(prevalence: Any, names: list[Any]) -> Floats:
 def are_shares(values: Floats) -> bool:
     """Whether all the values lie in [0, 1]."""
     return bool(values.min() >= 0 and values.max() <= 1)
+
+
+def check_still_shares(scores: Floats) -> None:
+    """Warn if many new scores lie outside [0, 1], where all those of `fit` lay."""
+    rounded = scores.round(_PROBABILITY_DECIMALS)
+    outside = ((rounded < 0) | (rounded > 1)).mean()
+    if outside > _MOST_OUTSIDE:
+        warnings.warn(
+            f"The scores at fit all lay between 0 and 1, but {outside:.0%} of these do not, and "
+            "are read as 0 or 1. If they are percentages or logits, put them on the scale of fit.",
+            stacklevel=2,
+        )
 
 
 def headings(X: Rows) -> list[str]:

@@ -98,7 +98,9 @@ def plan_halving(classes: Codes, groups: Codes) -> Halving:
 
     chance_of_stratum = sizes / available.clip(min=1)
     expected_rows = np.bincount(classes, chance_of_stratum[strata[groups]])
-    return Halving(strata, sizes, np.minimum(expected_rows / class_rows, 0.5), n_groups)
+    # Of an odd number of groups one set gets more than half and the other less: a half on average.
+    shares = np.minimum(expected_rows / class_rows, 0.5)
+    return Halving(strata, sizes, shares, n_groups)
 
 
 def _refit(route: Route, data: Labelled, halves: Folds) -> Route:
@@ -211,6 +213,7 @@ class SamplingError:
             with np.errstate(divide="ignore"):
                 low = np.minimum(np.log(bins._lower), low + changes.mean)
                 high = np.maximum(np.log(bins._upper), high + changes.mean)
+        # `_lower` and `_upper` are the bounds as RatioBounds packs them, ``(pairs, n)``.
         lower = RatioBounds.from_log_ratios(low)._lower
         upper = RatioBounds.from_log_ratios(high)._upper
         return RatioBounds._packed(lower, upper, bins._monotone)

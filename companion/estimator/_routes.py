@@ -97,7 +97,7 @@ class Route:
         return log_ratios, RatioBounds.from_log_ratios(log_ratios, self.grid)
 
     def shared(self, X: Rows) -> Rows:
-        """X after the work that all resamples share."""
+        """X after the work that all resamples share: fitted leading steps, or a frozen model."""
         return _models.prepare(self.steps, X)
 
     def blank(self, seed: int) -> "Route":
@@ -180,7 +180,7 @@ class Threshold(Route):
         forms = [[_models.linear_form(model) for model in fold.models] for fold in self.folds]
         self.forms = None if forms[0][0] is None else np.array(forms)
         if self.forms is not None:
-            is_resample = not folds.reference.any()  # whose input the main fit has checked
+            is_resample = not folds.has_reference  # whose input the main fit has checked
             for fold in self.folds:
                 fold.models = [] if is_resample else fold.models[:1]
         return held_out
@@ -254,7 +254,7 @@ class Refit(Route):
     def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
         fit_family = partial(_pairs.fit_family, grid=self.grid)
         self.whole, _ = self._cross_fit(fit_family, data, Folds.whole(len(data)), n_jobs)
-        if not folds.reference.any():
+        if not folds.has_reference:
             return np.empty((len(self.pairs), 0))
         self.folds, held_out = self._cross_fit(fit_family, data, folds, n_jobs)
         return np.array([scores[folds.reference[rows]] for rows, scores in held_out])
@@ -284,6 +284,11 @@ class SavedScores(Threshold):
 
     def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
         return _inputs.pair_columns(X, self.names).T[None]
+
+    def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
+        if all(calibration.floors is not None for calibration in self.calibrations):
+            _inputs.check_still_shares(_inputs.pair_columns(X, self.names))
+        return super().fold_ratios(X, n_jobs)
 
 
 class SavedLabels(Refit):

@@ -66,7 +66,7 @@ class ClassScores(Route):
 
     def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
         logits = self.shared(data.X)
-        if folds.reference.any():  # a resample's rows have been checked
+        if folds.has_reference:  # a resample's rows have been checked
             _inputs.check_rising(pairwise_log_ratios(logits), data.classes, self.names)
         self.calibrations = []
         held_out = np.empty_like(logits)
@@ -137,6 +137,8 @@ class Differences(ClassScores):
         return log_ratios
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
+        if self.bounded:
+            _inputs.check_still_shares(_inputs.pair_columns(X, self.names))
         log_odds = self._log_odds(X)
         _, residuals = _nearest_logits(log_odds)
         only_rounding = np.abs(residuals).max(axis=1) < _WORST_ROUNDING * self.typical

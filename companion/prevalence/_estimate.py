@@ -109,6 +109,17 @@ def _read_reference(
     return [sample[codes[kept] == k] for k in range(n_classes)]
 
 
+def _check_column_order(reference: ArrayLike, new: ArrayLike) -> None:
+    """Refuse two data frames that have the same columns in different orders."""
+    expected = list(getattr(reference, "columns", ()))
+    given = list(getattr(new, "columns", ()))
+    if given != expected and set(given) == set(expected):
+        raise ValueError(
+            f"new has the columns {given}, but reference has {expected}. Put both in the order of "
+            "the classes"
+        )
+
+
 def _intervals(region: Region, alike: Mask) -> Floats:
     """The region's intervals. Classes that look `alike` may divide their total in any way."""
     interval = region.intervals()
@@ -179,6 +190,7 @@ def estimate_prevalence(
     >>> result.estimate.round(1), result.warnings
     (array([0.8, 0.2]), ())
     """
+    _check_column_order(reference, new)
     known = _read_reference(reference, classes, reference_groups, reference_weights)
     unknown = _read_new(new, groups, sample_weight)
     n_classes = len(known)

@@ -108,6 +108,11 @@ class Sample:
         """The weights, scaled to sum to 1."""
         return self.weights / self.weights.sum()
 
+    @property
+    def least_size(self) -> float:
+        """The effective number of rows, were the rows of each group copies."""
+        return self.size(np.zeros((len(self.groups), 1)))
+
     def size(self, values: Floats) -> float:
         """The `effective_size` of these rows for the mean of `values` ``(n, d)``.
 

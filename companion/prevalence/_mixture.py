@@ -40,7 +40,7 @@ def _row_masses(classes: Sequence[Sample], new: Sample) -> Floats:
     The training rows and the new rows get equal totals, which sum to the smaller sample's size.
     """
     samples = [*classes, new]
-    sizes = np.array([sample.size(np.zeros((len(sample.groups), 1))) for sample in samples])
+    sizes = np.array([sample.least_size for sample in samples])
     training_size = sizes[:-1].sum()
     smaller = min(training_size, sizes[-1])
     totals = smaller / 2 * np.append(sizes[:-1] / training_size, 1)
@@ -83,6 +83,7 @@ def _assign_cells(logs: Floats, masses: Floats) -> Codes:
 def _effective_counts(cells: Codes, sample: Sample, n_cells: int) -> Floats:
     """The counts of `cells` ``(folds, n)``, scaled to as many independent rows as they equal."""
     shares = np.mean([np.bincount(fold, sample.shares, n_cells) for fold in cells], axis=0)
+    # Only every step-th group is read. Its size is scaled back up to all rows, by at most `step`.
     step = 1 + len(sample.groups) // _LARGEST_SAMPLE
     _, groups = np.unique(sample.groups, return_inverse=True)
     read = groups % step == 0
@@ -145,7 +146,8 @@ def _power(freedom: int, known: Floats, new: Floats, shares: Floats) -> float:
         return 0.0
     size = 1 / (1 / new.sum() + shares**2 @ (1 / known.sum(axis=1)))  # both samples are finite
     critical = chi2.isf(LEVEL, freedom)
-    return float(ncx2.sf(critical, freedom, size * _DEPARTURE**2))
+    noncentrality = size * _DEPARTURE**2  # Cohen's n w^2
+    return float(ncx2.sf(critical, freedom, noncentrality))
 
 
 def check_mixture(classes: Sequence[Sample], new: Sample, start: Floats) -> MixtureCheck:

@@ -27,6 +27,8 @@ from companion.prevalence._groups import Sample
 _DOUBTFUL_ROWS = 2.0
 # The weight of the barrier sum(log chi). Against an edge of the simplex it puts the estimate
 # 0.1 standard errors inside: no class is ruled out, and an absent one gets next to nothing.
+# A heavier barrier is a trade: 0.5 lowers the error under the uniform shifts of benchmarks/peers.py
+# by 4%, and raises it by a quarter where a class is almost absent.
 _BARRIER = 0.01
 _LEAST_BARRIER = 1e-4  # just enough to keep the search's logits finite
 _ROUNDS = 2  # the first finds a prevalence at which to take the posteriors of the second
@@ -72,7 +74,10 @@ class Misfit:
         to_vertices = np.eye(self.n_classes) - self.means[:, None, :]
         doubt = to_vertices.transpose(0, 2, 1) @ to_vertices / self.n_classes
         n = sizes[:, None, None]
-        errors = scatter / np.maximum(n - 1, 1) + _DOUBTFUL_ROWS * doubt / (n + _DOUBTFUL_ROWS) ** 2
+        sampling = scatter / np.maximum(n - 1, 1)
+        # A row's weight in the mean is 1 / (n + _DOUBTFUL_ROWS), and a variance squares that.
+        doubtful = _DOUBTFUL_ROWS * doubt / (n + _DOUBTFUL_ROWS) ** 2
+        errors = sampling + doubtful
         # Each class's second moments, and the covariance of its mean, as one line of K * K.
         self._squares = squares.reshape(self.n_classes, -1)
         self._errors = errors.reshape(self.n_classes, -1)
@@ -157,7 +162,9 @@ def match_moments(classes: Sequence[Sample], new: Sample) -> tuple[Misfit, Float
     estimate = working
     for _ in range(_ROUNDS):
         misfit = _misfit_at(working, classes, new)
-        estimate = misfit.most_likely((misfit.observed + estimate) / 2)
+        start = (misfit.observed + estimate) / 2  # near the answer, and off the simplex's edges
+        estimate = misfit.most_likely(start)
         variances = estimate / misfit.new_size + estimate**2 / misfit.sizes
+        # Posteriors depend only on the ratios of these shares, so they need not sum to 1.
         working = variances / variances.sum() + _WORKING_FLOOR / n_classes
     return misfit, estimate

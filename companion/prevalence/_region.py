@@ -54,7 +54,7 @@ class Region:
         """How far inside the region a point lies, and the gradient of that.
 
         It is measured by the root of the misfit, which grows about linearly and so keeps the
-        solver's steps sound.
+        solver's steps sound. Adding 1 under the root keeps its slope finite at a perfect fit.
         """
         value, gradient = self.misfit(self._prevalence(np.array(u)))
         root = np.sqrt(value + 1)

@@ -92,7 +92,7 @@ def reasons_for_doubt(
             "interval covers more than half of the range. There are too few rows, or the classes "
             "overlap."
         )
-    few = sizes.round(6) < _FEW_ROWS
+    few = sizes.round(6) < _FEW_ROWS  # ten equal weights may come to 9.999...
     if few.any():
         reasons.append(
             f"There are fewer than {_FEW_ROWS} independent training rows of "
