@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
+from scipy.stats import binom
 
 from companion import RatioBounds
 from companion.bounds import _packing
@@ -336,7 +337,7 @@ def test_labels_ordered_by_the_other_prevalence_warn_and_the_advice_mends_them()
     j, k = np.triu_indices(3, 1)
     ratios = np.exp(log_densities[:, k] - log_densities[:, j]).T[:, :, None]
     labels = np.where(grid * ratios > 1 - grid, k[:, None, None], j[:, None, None])
-    with pytest.warns(UserWarning, match=r"\[\(0, 1\), \(0, 2\), \(1, 2\)\] switch the wrong way"):
+    with pytest.warns(UserWarning, match=r"Of the (\d+) sequences .* \1 switch the wrong way"):
         RatioBounds.from_labels(labels, grid)
     mended = RatioBounds.from_labels(labels[..., ::-1], 1 - grid[::-1])
     assert_allclose(
@@ -344,10 +345,16 @@ def test_labels_ordered_by_the_other_prevalence_warn_and_the_advice_mends_them()
     )
 
 
-@pytest.mark.parametrize("n_points", [8, 14, 20, 30, 200])
-def test_coin_flips_seldom_pass_for_a_reversed_grid(n_points):
-    flips = np.random.default_rng(0).random((3000, n_points, 2)) < 0.5
-    assert np.mean([_packing._run_backwards(labels) for labels in flips]) < 0.01
+def test_coin_flips_seldom_pass_for_a_reversed_grid():
+    for n in range(1, 200):
+        alarms = [back for back in range(n + 1) if _packing._looks_reversed(n - back, back)]
+        assert binom.pmf(alarms, n, 0.5).sum() < 0.01
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_badly_trained_pair_is_no_reversed_grid():
+    labels = {(0, 1): [[0, 1]] * 20, (0, 2): [[2, 0]] * 20, (1, 2): [[2, 1]] * 20}
+    assert not RatioBounds.from_labels(labels, [0.3, 0.7]).monotone.any()
 
 
 @pytest.mark.parametrize("scale", [1, 1e120])  # the closure multiplies, or else adds logs

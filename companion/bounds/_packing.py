@@ -15,7 +15,7 @@ from companion.grid import bin_edges, check_grid, count_classes, pairs, switch_b
 Labels = Mapping[tuple[int, int], ArrayLike] | ArrayLike
 
 # A few points may switch the wrong way by chance. A reversed grid turns nearly all of them.
-_FEWEST_BACKWARDS = 6
+_FEWEST_BACKWARDS = 7
 _BACKWARDS_PER_FORWARDS = 5
 _LARGEST_RATIO = 1e300  # near the end of the floats, with a reciprocal that is one too
 
@@ -83,7 +83,7 @@ def pack_labels(labels: Labels, grid: ArrayLike) -> tuple[Floats, Floats, Mask]:
     n_points = len(np.atleast_1d(sequences[0]))
     lower, upper = np.empty((2, len(sequences), n_points))
     monotone = np.empty(lower.shape, dtype=bool)
-    backwards = []
+    forwards = backwards = 0
     for pair, (j, k) in enumerate(pairs(n_classes)):
         sequence = sequences[pair]
         if sequence.shape != (n_points, len(grid)):
@@ -104,27 +104,26 @@ def pack_labels(labels: Labels, grid: ArrayLike) -> tuple[Floats, Floats, Mask]:
         lower[pair] = edges[below]
         upper[pair] = edges[above]
         monotone[pair] = above == below + 1
-        if _run_backwards(says_first):
-            backwards.append((j, k))
-    if backwards:
+        forwards += int(np.count_nonzero(says_first[:, -1] & ~says_first[:, 0]))
+        backwards += int(np.count_nonzero(says_first[:, 0] & ~says_first[:, -1]))
+    if _looks_reversed(forwards, backwards):
         warnings.warn(
-            f"The labels of the pairs {backwards} switch the wrong way: for a pair (j, k) they go "
-            "from j to k as the grid rises. The grid must hold the prevalence of j. If it holds "
-            "that of k, pass labels[..., ::-1] and the grid 1 - grid[::-1]. As they are, these "
-            "labels bound no ratio, and their consistency means nothing.",
+            f"Of the {forwards + backwards} sequences whose label switches, {backwards} switch the "
+            "wrong way: for a pair (j, k) they go from j to k as the grid rises. The grid must "
+            "hold the prevalence of j. If it holds that of k, pass labels[..., ::-1] and the grid "
+            "1 - grid[::-1]. As they are, these sequences bound no ratio, and so look consistent.",
             stacklevel=3,
         )
     return lower, upper, monotone
 
 
-def _run_backwards(says_first: Mask) -> bool:
-    """Whether a pair's labels ``(n, G)`` look ordered by the second class's prevalence.
+def _looks_reversed(forwards: int, backwards: int) -> bool:
+    """Whether so many sequences switch the wrong way that the grid must be the other class's.
 
-    Labels that are coin flips pass for that less than once in a hundred times, whatever n.
+    The counts are over all pairs, since one badly trained pair can run backwards by itself. Labels
+    that are coin flips pass for reversed less than once in a hundred times, however many there are.
     """
-    forwards = np.count_nonzero(says_first[:, -1] & ~says_first[:, 0])
-    backwards = np.count_nonzero(says_first[:, 0] & ~says_first[:, -1])
-    return bool(backwards >= _FEWEST_BACKWARDS + _BACKWARDS_PER_FORWARDS * forwards)
+    return backwards >= _FEWEST_BACKWARDS + _BACKWARDS_PER_FORWARDS * forwards
 
 
 def pack_log_ratios(log_ratios: Floats, grid: ArrayLike | None) -> tuple[Floats, Floats]:

@@ -99,7 +99,7 @@ class RatioBounds:
 
         The end bins are open: a label that never switches gives a bound of 0 or infinity. A label
         that switches more than once gives an interval from its first switch to its last. If nearly
-        all of a pair's switches go the wrong way, as when the grid holds class k's prevalence,
+        all the switches go the wrong way, as when the grid holds class k's prevalence,
         there is a warning.
 
         Parameters
