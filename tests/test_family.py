@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_array_equal
+from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 from companion.training import Paused, fit_family, networks, progress, workers
@@ -116,6 +117,20 @@ def test_an_augmentation_with_its_own_generator_is_warned_of():
     rng = np.random.default_rng(0)
     with pytest.warns(UserWarning, match="generator of its own"):
         fit(method="joint", steps=2, augment=lambda x: x * rng.random())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [lambda x: x / 100, lambda x: x / 2 + 37], ids=["small", "large"])
+def test_unscaled_columns_are_warned_of_with_advice_that_works(scale):
+    y = np.arange(2000) % 2
+    rows = scale(np.random.default_rng(0).normal(2 * y - 1)[:, None])
+    options = {"make": lambda n: nn.Linear(1, n), "y": y, "grid": None}
+    with pytest.warns(UserWarning, match="not scaled.*StandardScaler"):
+        fit(X=rows, **options)
+    scaler = StandardScaler().fit(rows)
+    family = fit(X=scaler.transform(rows), **options)
+    bounds = family.ratio_bounds(scaler.transform(scale(np.array([[-0.5], [0.5]]))))
+    np.testing.assert_allclose(bounds.posterior([0.5, 0.5])[:, 1], [0.27, 0.73], atol=0.04)
 
 
 def test_the_table_of_methods_loads_without_torch():

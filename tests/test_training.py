@@ -204,6 +204,16 @@ def test_without_augmentation_noise_is_not_learnt_by_heart():
     assert (family.labels(X[400:])[0] == [1, 0]).all(axis=1).mean() > 0.95
 
 
+@pytest.mark.parametrize(("held", "kept"), [([0, 0, 1], "first"), ([0, 0, 0], "last")])
+def test_early_stopping_does_not_judge_by_rows_that_lack_a_class(held, kept):
+    network, biases = nn.Linear(1, 2), {"first": [0.0, 0.0], "last": [0.0, 3.0]}
+    stopping = fitting._EarlyStopping(network, torch.zeros(3, 1), torch.tensor(held), 2)
+    for bias in biases.values():
+        network.bias.data = torch.tensor(bias)
+        stopping.inspect()
+    assert stopping.best["bias"].tolist() == biases[kept]
+
+
 def test_draws_follow_their_chances():
     counts = fitting.draw(torch.tensor([1.0, 0.0, 3.0]), 400).bincount()
     np.testing.assert_allclose(counts, [100, 0, 300], atol=1)

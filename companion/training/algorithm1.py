@@ -110,6 +110,7 @@ def repaired(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
         nearest = distance.topk(min(NEAREST, len(y)), largest=False).indices
         balanced.restore(network)
         _refine(network, copies[nearest], y[nearest], _weights(y, q)[nearest], log_odds, rate)
+        # The margin is the second logit less the first, which was raised by the log odds.
         return Snapshot.of(network, readout=[[-1, 1, -log_odds]])
 
     for position, q in enumerate(task.grid):

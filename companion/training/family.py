@@ -122,7 +122,18 @@ class Family:
         return np.min_scalar_type(len(self.classes))
 
     def ratio_bounds(self, X: ArrayLike) -> RatioBounds:
-        """The density ratios at each row of `X`, bracketed by where its `labels` switch."""
+        """The density ratios at each row, bracketed by where its labels switch.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, ...)
+            As in `labels`.
+
+        Returns
+        -------
+        RatioBounds
+            The bounds at the n rows. Its classes are in the order of `classes`.
+        """
         return RatioBounds.from_labels(self.labels(X), self.grid)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -307,6 +318,7 @@ def fit_family(
     task = Task(make_network, _count_outputs(groups), grid, seed=seed, **given)
     checks.check_maker(task)
     rows = inputs.as_rows(rows, keep_integers=checks.takes_indices(task))
+    inputs.check_scale(rows)
     sample = rows[np.linspace(0, len(rows) - 1, _SAMPLE_SIZE).astype(int)]
     checks.check_network(task, torch.tensor(sample), chosen)
     checks.check_augmentation(task, torch.tensor(sample))
@@ -348,7 +360,7 @@ def _count_outputs(groups: dict[str, tuple[int, ...]]) -> int:
 def _checked(name: str, value: object, rule: Callable[[Any], Any]) -> Any:
     """The value as `rule` cleans it, or an error that names the argument."""
     arguments = {name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value}
-    check_parameters(arguments, **{name: rule})
+    check_parameters(arguments, **{name: rule})  # which puts the cleaned value in its place
     return arguments[name]
 
 

@@ -122,7 +122,11 @@ class _HardRowsFirst:
 
 
 class _EarlyStopping:
-    """Keeps the weights with the lowest balanced cross-entropy on some held-out rows."""
+    """Keeps the weights with the lowest balanced cross-entropy on some held-out rows.
+
+    If a small class has no row among them, that loss would reward neglecting it. Then the latest
+    weights are kept instead.
+    """
 
     def __init__(self, network: nn.Module, X: Tensor, y: Tensor, n_classes: int) -> None:
         self.network = network
@@ -130,20 +134,28 @@ class _EarlyStopping:
         self.y = y
         self.weights = _balanced_weights(y, n_classes)
         self.lowest = torch.full((), torch.inf, device=y.device)
-        self.best = network.state_dict()
+        classes = torch.arange(n_classes, device=y.device)
+        self.lacks_a_class = ~(y[:, None] == classes).any(dim=0).all()
+        self.best = {name: value.clone() for name, value in network.state_dict().items()}
 
     def inspect(self) -> None:
-        """Score the present weights, and keep them unless they are worse."""
+        """Score the present weights, and keep them if they are the best so far."""
         logits = evaluate(self.network.eval(), self.X)
         self.network.train()
         loss = cross_entropy(logits, self.y, self.weights)
+        # A NaN is kept too, so that a fit that diverges is reported and not quietly cut short.
+        keep = (loss <= self.lowest) | loss.isnan() | self.lacks_a_class
         for name, present in self.network.state_dict().items():
-            self.best[name] = torch.where(loss > self.lowest, self.best[name], present)
-        self.lowest = torch.minimum(loss, self.lowest)
+            self.best[name] = torch.where(keep, present, self.best[name])
+        self.lowest = torch.fmin(loss, self.lowest)
 
 
 def _take_steps(task: Task, network: nn.Module, X: Tensor, y: Tensor, steps: int) -> Iterator[int]:
-    """Train by AdamW under a one-cycle schedule. Yields each step's number before its update."""
+    """Train by AdamW under a one-cycle schedule, and yield each step's number.
+
+    It yields before the update, while the weights are still those that batch normalisation has
+    just measured, so that the caller can score the network.
+    """
     trainable = [weight for weight in network.parameters() if weight.requires_grad]
     fused = X.device.type in ("cpu", "cuda")
     optimiser = torch.optim.AdamW(trainable, weight_decay=WEIGHT_DECAY, fused=fused)

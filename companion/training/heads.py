@@ -30,7 +30,8 @@ from companion.training.task import Task
 #: The ridge penalty, in units of one row's loss. Held-out rows are few, so they need more of it.
 RIDGE = 1
 HELD_OUT_RIDGE = 10
-HOLD_OUT_ONE_IN = 6
+#: One row in so many is held out for the heads. The table of methods asks for as many of a class.
+FOR_HEADS_ONE_IN = 6
 #: The bias must be free to follow the prevalence. A trace of a penalty keeps its step finite.
 BIAS_PENALTY = 1e-3
 
@@ -65,7 +66,7 @@ def on_held_out_rows(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
 
     def fit() -> Snapshot:
         network = task.network(X)
-        seen, held = hold_out(y, HOLD_OUT_ONE_IN)
+        seen, held = hold_out(y, FOR_HEADS_ONE_IN)
         fit_balanced(task, network, X[seen], y[seen], _TRUNK_SHARE)
         return _with_heads(task, network, X[held], y[held], HELD_OUT_RIDGE)
 
@@ -145,6 +146,7 @@ class _Objective:
         counts = torch.stack([(1 - y).sum(), y.sum()])
         self.weight_of_class = len(y) * torch.column_stack([q, 1 - q]) / counts
         # The loss shrinks toward the ends of the grid, and the penalty must not take over there.
+        # This factor is 1 at q = 1/2.
         strength = ridge * 2 * (q * (1 - q)).sqrt()
         self.penalty = strength[:, None].repeat(1, x.shape[1])
         self.penalty[:, -1] *= BIAS_PENALTY
@@ -175,6 +177,10 @@ class _Objective:
 
 
 def _newton(objective: _Objective, heads: Tensor, steps: int) -> Tensor:
+    """Take a fixed number of damped Newton steps, since a test of convergence would stall a GPU.
+
+    The tests hold the result to scikit-learn's logistic regression, run to convergence.
+    """
     lengths = SHORTENING ** torch.arange(STEP_LENGTHS, device=heads.device)
     for _ in range(steps):
         gradient, hessian = objective.derivatives(heads)

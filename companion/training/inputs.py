@@ -13,6 +13,13 @@ from torch.utils.data import DataLoader, Dataset
 #: Rows of any shape: 32-bit floats, or whole numbers for a network that looks them up.
 Rows = NDArray[Any]
 
+#: A network's initial weights and learning rate suit values near 1. Ten times more or less than
+#: that, and a fit of the usual length can end far from its minimum.
+_LARGEST_SIZE = 10
+_SMALLEST_SPREAD = 0.1
+#: The scale is judged from about so many rows, spread evenly through the training set.
+_ROWS_FOR_SCALE = 1000
+
 
 def as_rows(X: ArrayLike, keep_integers: bool) -> Rows:
     """`X` as 32-bit floats, unless it holds whole numbers and those are to be kept."""
@@ -36,6 +43,29 @@ def as_rows(X: ArrayLike, keep_integers: bool) -> Rows:
     if len(bad):
         raise ValueError(f"X has NaN or infinity in {len(bad)} of its rows, first in row {bad[0]}")
     return rows
+
+
+def check_scale(rows: Rows) -> None:
+    """Warn of real numbers far from the scale of 1, on which a network learns little."""
+    if rows.dtype.kind != "f":
+        return
+    # An odd stride, so that classes which alternate are all seen.
+    stride = 2 * (len(rows) // (2 * _ROWS_FOR_SCALE)) + 1
+    sample = rows[::stride].astype(float)
+    size = np.sqrt((sample**2).mean(axis=0)).max()
+    spread = sample.std(axis=0).max()
+    if size > _LARGEST_SIZE:
+        fault = f"a column of X has values of about {size:.3g}"
+    elif spread < _SMALLEST_SPREAD:
+        fault = f"no column of X has a standard deviation above {spread:.2g}"
+    else:
+        return
+    warnings.warn(
+        f"The rows are not scaled to a range near 1: {fault}. Unless the network scales them "
+        "itself, its switch points can be far off. Standardise X, as with scikit-learn's "
+        "StandardScaler, and scale new rows in the same way.",
+        stacklevel=3,
+    )
 
 
 def rows_not_finite(rows: Rows) -> NDArray[np.intp]:
@@ -123,8 +153,9 @@ class Layout:
             return X
         if missing:
             raise ValueError(f"X lacks the columns {missing}, on which the family was trained")
-        repeated = [name for name in given if given.count(name) + self.columns.count(name) > 2]
-        ambiguous = [name for name in self.columns if name in repeated]
+        ambiguous = [
+            name for name in self.columns if given.count(name) > 1 or self.columns.count(name) > 1
+        ]
         if ambiguous:
             raise ValueError(
                 f"several columns are called {ambiguous[0]!r}, so they cannot be matched by name; "

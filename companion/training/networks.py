@@ -119,21 +119,22 @@ class LinearCall(NamedTuple):
 
 def last_linear_call(network: nn.Module, X: Tensor) -> LinearCall:
     """Run `network`, and catch the last linear layer in use. Raises `LookupError` if none is."""
-    last: list[LinearCall] = []
+    last: LinearCall | None = None
     thread = threading.get_ident()
 
     def keep(layer: nn.Linear, arguments: tuple[Tensor, ...], outputs: Tensor) -> None:
+        nonlocal last
         if threading.get_ident() == thread:  # the pairs may share a frozen layer
-            last[:] = [LinearCall(layer, arguments[0], outputs)]
+            last = LinearCall(layer, arguments[0], outputs)
 
     with ExitStack() as hooks:
         for layer in network.modules():
             if isinstance(layer, nn.Linear):
                 hooks.enter_context(layer.register_forward_hook(keep))
         network(X)
-    if not last:
+    if last is None:
         raise LookupError("the network runs no nn.Linear")
-    return last[0]
+    return last
 
 
 def features(network: nn.Module, X: Tensor) -> Tensor:
