@@ -73,7 +73,7 @@ class LockedRule:
 
     def to_bytes(self) -> bytes:
         """The content of the rule's file."""
-        facts = {
+        facts: storage.Facts = {
             "fitted": {
                 "classes": self.fitted.classes,
                 "inputs": self.fitted.inputs,
