@@ -117,5 +117,5 @@ def new_files(rng: Generator) -> Figures:
 
 
 if __name__ == "__main__":
-    repeats = {cutoffs: 30, right_model: 30, wrong_model: 5, new_files: 50}
+    repeats: dict[trials.Trial, int] = {cutoffs: 30, right_model: 30, wrong_model: 5, new_files: 50}
     trials.run_trials(__doc__, repeats, RESULT)
