@@ -76,6 +76,7 @@ def test_a_notebook_runs_again_only_when_what_it_read_has_changed(tmp_path):
         "companion/samples/a.txt": ["trains"],
         "companion/samples/new.txt": ["trains"],
         "companion/grid.py": ["audits", "trains"],
+        "companion/book/execution.py": ["audits", "trains"],
         "device": ["trains"],
     }
     reruns = [sorted(line.split()) for line in run(DRY, *expected).stdout.splitlines()]

@@ -23,6 +23,7 @@ def build(out: Path, pdf: Path | None = None) -> int:
     ----------
     out : Path
         The folder for ``index.html`` and the rest. Its files change only if the build succeeds.
+        Nothing in it is removed, since it may hold files of the user's.
     pdf : Path, optional
         A file to print the course to.
     """

@@ -86,7 +86,8 @@ def package_state() -> PackageState:
 
 def _digest(path: Path) -> str:
     content = path.read_bytes()
-    # A module that reads the choice of device counts as changed when the choice changes.
+    # A module that names the device's variable counts as changed when the variable does, so that
+    # another device reruns only the notebooks that train.
     if DEVICE.encode() in content:
         content += os.environ.get(DEVICE, "auto").encode()
     return hashlib.sha256(content).hexdigest()
@@ -117,7 +118,8 @@ def _refresh(source: Path, folder: Path, state: PackageState) -> NotebookNode:
     run = Execution.of(notebook)
     # A new file beside one that was read may be read the next time, so its folder counts too.
     folders = {name.rpartition("/")[0] for name in run.reads}
-    reads = sorted({*run.reads, *folders} & state.keys())
+    # The module that ran it shapes the result too, though no kernel imports it.
+    reads = sorted({*run.reads, *folders, "book/execution.py"} & state.keys())
     replace(run, reads=reads, key=cache_key(text, reads, state)).attach_to(notebook)
     write_text(folder / f"{source.stem}.ipynb", nbformat.writes(notebook))
     return notebook

@@ -30,6 +30,8 @@ _CITING = {
 #: Sections that the table of contents does not list.
 _IN_EVERY_CHAPTER = ("Exercises", "Further reading")
 _LANDING = "/book/index.html"
+#: In an id of the joined book, this parts the page from the anchor.
+_BEFORE_ANCHOR = "--"
 _LAST_PAGE = "on-the-site"
 
 
@@ -94,7 +96,9 @@ def _read(path: Path) -> BeautifulSoup:
 
 def _id(address: str) -> str:
     """The id that an address has in the joined book, such as ``book-map--equations``."""
-    return address.strip("/#").replace(".html", "").replace("/", "-").replace("#", "--")
+    path, _, anchor = address.partition("#")
+    page = path.strip("/").removesuffix(".html").replace("/", "-")
+    return page + _BEFORE_ANCHOR + anchor if anchor else page
 
 
 def _pages(landing: BeautifulSoup) -> list[_Page]:
@@ -214,6 +218,6 @@ def _lead_links_to_list(body: BeautifulSoup, left_out: list[_Page]) -> None:
     """Send each link into a page that was left out to that page's line in the list."""
     lines = {f"#{_id(page.address)}" for page in left_out}
     for link in body.select("a[href^='#']"):
-        page = str(link["href"]).partition("--")[0]
+        page = str(link["href"]).partition(_BEFORE_ANCHOR)[0]
         if page in lines:
             link["href"] = page

@@ -25,7 +25,19 @@ from companion._shared import environment
 from companion.book.places import PACKAGE, python_path
 
 #: The libraries whose versions can change a result or a figure.
-LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "matplotlib", "papermill")
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "torch",
+    "matplotlib",
+    "jinja2",
+    "chardet",
+    "python-calamine",
+    "jupytext",
+    "papermill",
+)
 #: A Unix socket's path has at most 103 bytes on macOS, and the kernel adds its own file's name.
 _LONGEST_SOCKET_FOLDER = 90
 

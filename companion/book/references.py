@@ -32,11 +32,12 @@ def _as_text(outputs: list[NotebookNode]) -> list[NotebookNode]:
     """Each output's plain text. A stream's pieces are joined, as its cuts depend on timing."""
     kept: list[NotebookNode] = []
     for output in outputs:
+        follows_same_stream = bool(kept) and kept[-1].get("name") == output.get("name")
         if "data" in output:
-            output.data = {"text/plain": output.data["text/plain"]}
+            output.data = {"text/plain": output.data.get("text/plain", "")}
             output.metadata = {}
             kept.append(output)
-        elif kept and kept[-1].get("name") == output.name:
+        elif follows_same_stream:
             kept[-1].text += output.text
         else:
             kept.append(output)
