@@ -56,7 +56,7 @@ def our_results(model: SwitchingClassifier, data: Split, shift: str) -> dict[str
     samples = data.samples[shift]
     found = [model.estimate_prevalence(data.pool[sample.rows]) for sample in samples]
     truth = np.array([sample.prevalence for sample in samples])
-    low, high = np.moveaxis([result.interval for result in found], -1, 0)
+    low, high = np.moveaxis(np.array([result.interval for result in found]), -1, 0)
     return {
         "log loss": shifted_log_loss(model.predict_proba(data.pool), data, shift),
         "error": prevalence_error([result.estimate for result in found], samples),

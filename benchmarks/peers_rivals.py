@@ -41,7 +41,7 @@ def _sms() -> BaseEstimator:
     import torch
 
     if not hasattr(torch.jit, "script"):  # probmetrics' optimiser still asks for TorchScript
-        torch.jit.script = lambda function: function
+        torch.jit.script = lambda function: function  # type: ignore[assignment]
     from probmetrics.calibrators import SMSCalibrator
 
     return SMSCalibrator()

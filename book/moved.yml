@@ -149,3 +149,4 @@ book/api#companion.training.Family.classes: book/api#companion.training.Family
 book/api#companion.training.Family.grid: book/api#companion.training.Family
 book/api#companion.training.Family.record: book/api#companion.training.Family
 chapters/mnist#from-labels-to-verdicts: chapters/mnist#from-labels-to-the-consistency-test
+book/estimator#two-routes: book/estimator#two-methods

@@ -27,6 +27,11 @@ def frozen_rows():
         yield f"| {' | '.join(cells)} |"
 
 
+def coupling_row():
+    ratios = results("peers_coupling")["summary"].values()
+    return f"| {' | '.join(f'{ratio:.3f}' for ratio in ratios)} |"
+
+
 def test_the_examples_run_and_classify_well():
     pytest.importorskip("skorch")
     names = {}
@@ -41,6 +46,7 @@ def test_the_examples_run_and_classify_well():
 
 def test_the_tables_show_the_benchmarks_results():
     assert "\n".join(chance_rows()) in MANUAL and "\n".join(frozen_rows()) in MANUAL
+    assert coupling_row() in MANUAL
     assert f"worst single case is {results('frozen')['worst']['best']:.2f}" in MANUAL
 
 

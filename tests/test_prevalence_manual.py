@@ -37,22 +37,18 @@ def weights():
     return [[f"{r['estimate']:.1%}", f"{r['covered']:.0%}", f"{r['warned']:.0%}"] for r in rows]
 
 
-def peers():
-    def cells(r):
-        ratios = [
-            f"{r[f'{kind} ratio']:.3f} ({r[f'{kind} ratio to each best']:.2f})"
-            for kind in ("log loss", "error")
-        ]
-        return (
-            r["shift"],
-            r["part"],
-            r["base"],
-            *ratios,
-            f"{r['coverage']:.0%}",
-            f"{r['width']:.2f}",
-        )
+def peers_rows(part):
+    for shift, bases in results("peers")["summary"][part].items():
+        for base, r in bases.items():
+            cells = [shift, base]
+            for kind in ("log loss", "error"):
+                ratios = f"{r[f'{kind} ratio']:.3f} ({r[f'{kind} ratio to each best']:.2f})"
+                cells += [ratios, r[f"{kind} peer"]]
+            yield [*cells, f"{r['coverage']:.1%}", f"{r['width']:.2f}"]
 
-    return [cells(r) for r in results("peers")["summary"]]
+
+def peers():
+    return [*peers_rows("held out"), *peers_rows("development")]
 
 
 def serology():
