@@ -155,9 +155,13 @@ def _article(site: Path, address: str) -> Tag:
         tag["id"] = _id(f"{address}#{tag['id']}")
     article["id"] = _id(address)
     for link in article.select("a[href]"):
-        href = str(link["href"])
-        if not urlsplit(href).scheme:
-            link["href"] = "#" + _id(urljoin(address, href))
+        target = urlsplit(urljoin(address, str(link["href"])))
+        if target.scheme:
+            continue
+        if target.path.endswith(".html"):
+            link["href"] = "#" + _id(target.geturl())
+        else:
+            del link["href"]  # a file, such as a figure at full size
     if address in _CITING:
         for link in article.select(_CITING[address]):
             link["class"] = "cites-page"
