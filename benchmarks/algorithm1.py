@@ -48,7 +48,7 @@ SCHEDULES: list[Schedule] = [
 ]
 #: Enough that a batch overflows the processor's cache, as one at full size does.
 TIMED_IMAGES = 4096
-TIMED_TURNS = 7
+TIMED_TURNS = 5
 
 
 def validation_split(digits: str, training: int, validation: int) -> Digits:
@@ -174,10 +174,14 @@ def time_step() -> None:
         microseconds, gradients[name] = timed_gradient(networks[name], X, y)
         times[name].append(microseconds)
 
-    gap = (gradients["batch, compiled"] - gradients["batch"]).norm() / gradients["batch"].norm()
+    _, exact = timed_gradient(nn.Sequential(*copy.deepcopy(by_batch)).double(), X.double(), y)
+    errors = {
+        name: float((gradients[name] - exact).norm() / exact.norm())
+        for name in ("batch", "batch, compiled")
+    }
     result: dict[str, object] = {
         "microseconds": {name: round(float(np.median(times[name])), 1) for name in networks},
-        "relative difference of gradients": float(gap),
+        "relative error of the gradient, against double precision": errors,
         "vector instructions": torch.backends.cpu.get_cpu_capability(),
     }
     write_json(Path(__file__).parent / "results" / "algorithm1.json", result)

@@ -28,13 +28,12 @@ _CLASS_AND_SHARE = re.compile(
 def parse_prevalence(given: Prevalence, classes: list[str], shares: Floats) -> Floats:
     """Return a share for each class. Those not named split the rest as they do in `shares`.
 
-        Examples
-        --------
-        >>> import numpy as np
-    import pandas as pd
-        >>> from companion.audit.prevalence import parse_prevalence
-        >>> parse_prevalence("ill=20%", ["ill", "naive", "vaccinated"], np.array([0.6, 0.1, 0.3]))
-        array([0.2, 0.2, 0.6])
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from companion.audit.prevalence import parse_prevalence
+    >>> parse_prevalence("ill=20%", ["ill", "naive", "vaccinated"], np.array([0.6, 0.1, 0.3]))
+    array([0.2, 0.2, 0.6])
     """
     prevalence = np.full(len(classes), np.nan)
     for name, value in _named_shares(given, classes):

@@ -2,7 +2,7 @@
 
 Run it from a checkout of a release that brings a new format, and commit what it writes::
 
-    python tests/data/rules/record.py FOLDER
+    python tests/data/rules/record_rules.py FOLDER
 """
 
 import shutil
