@@ -22,6 +22,7 @@ from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.isotonic import IsotonicRegression
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
@@ -116,6 +117,28 @@ def recalibrated(
     return calibrated.fit(sample.X, sample.y).predict_proba(sample.new)[:, 0]
 
 
+def votes(
+    model: Callable[..., BaseEstimator], members: int, sample: Sample, rows_per_class: int
+) -> Floats:
+    """An ensemble that reads only labels: the share of its votes, by isotonic regression.
+
+    Each member trains on a few random rows, and has no vote on those.
+    """
+    rng = np.random.default_rng(0)
+    classes = [np.flatnonzero(sample.y == k) for k in (0, 1)]
+    held_out = np.empty((members, len(sample.X)))
+    new = np.empty((members, len(sample.new)))
+    for number in range(members):
+        own = np.concatenate([rng.choice(rows, rows_per_class, replace=False) for rows in classes])
+        member = model().fit(sample.X[own], sample.y[own])
+        held_out[number] = member.predict(sample.X) == 0
+        held_out[number, own] = np.nan
+        new[number] = member.predict(sample.new) == 0
+    isotonic = IsotonicRegression(out_of_bounds="clip")
+    isotonic.fit(np.nanmean(held_out, axis=0), sample.y == 0)
+    return isotonic.predict(new.mean(axis=0))
+
+
 def margins(line: Floats, X: Floats) -> Floats:
     """The signed distance of each row from a line, which is given by a direction and an offset."""
     direction, offset = line
@@ -208,6 +231,8 @@ RECALIBRATIONS = {"Platt": "sigmoid", "Isotonic": "isotonic", "Temperature": "te
 SWITCHING_CHOICES = {"C": [0.003, 0.03, 0.3, 3, 30], "gamma": [1, 3, 10.0]}
 #: As many settings, among the strong penalties and narrow kernels that suit a recalibration.
 RECALIBRATION_CHOICES = {"C": [0.003, 0.03, 0.3], "gamma": [1, 3, 10.0, 30, 100]}
+#: Members that see many rows all draw one boundary, and their votes say no more than one label.
+VOTE_CHOICES: Choices = {"rows_per_class": [1, 2, 4, 8, 25, 75]}
 BOOSTING = partial(HistGradientBoostingClassifier, early_stopping=False, random_state=0)
 
 
@@ -235,6 +260,7 @@ FLEXIBLE_METHODS = [
 WAVE_METHODS = [
     Method("Switching, default SVM", partial(switching, SVC, MACHINE_GRID)),
     *recalibrations(SVC, "default SVM", {}),
+    Method("Votes, default SVM", partial(votes, SVC, len(MACHINE_GRID)), VOTE_CHOICES),
     Method("Switching, tuned SVM", partial(switching, SVC, MACHINE_GRID), SWITCHING_CHOICES),
     *recalibrations(SVC, "tuned SVM", RECALIBRATION_CHOICES),
     *FLEXIBLE_METHODS,
@@ -247,6 +273,7 @@ FAN_METHODS = [
         {"C": [0.01, 1, 100]},
     ),
     *recalibrations(LogisticRegression, "one line", {"C": [0.01, 1, 100]}),
+    Method("Votes of 49 lines", partial(votes, LogisticRegression, len(LINE_GRID)), VOTE_CHOICES),
     *FLEXIBLE_METHODS,
     Method("Isotonic, on the angle", isotonic_on_angle),
 ]

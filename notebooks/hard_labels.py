@@ -121,7 +121,8 @@ table_2(bounds, truth, prevalence, names=names)
 # In each line of the table, the interval for the share of correct labels
 # should meet the range of $Z$. For single rows, `bounds.posterior_bounds`
 # gives the probabilities at any prevalence, `bounds.sure_loss` says how large
-# a contradiction is, and `bounds.reason` says what it is.
+# a contradiction is, and `bounds.reason` says what it is. A consistent row
+# may still have the wrong probabilities.
 #
 # ## The traps
 #

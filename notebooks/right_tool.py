@@ -17,8 +17,8 @@
 #
 # The short answer is this. Class switching pays when you are tied to a
 # classifier that draws good boundaries but has no good score. The consistency
-# test pays when you must check pairwise classifiers without true classes. If
-# you are free to train a flexible model by cross-entropy, do that instead.
+# test can show pairwise classifiers to be wrong without true classes. If you
+# are free to train a flexible model by cross-entropy, do that instead.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
@@ -79,9 +79,9 @@ assert all(run["format_version"] == 1 for run in [*stored.values(), fashion])
 # - **Isotonic regression** fits any function that never falls.
 #
 # An **ensemble** trains several models from different seeds, and averages
-# their probabilities. A **calibration plot** checks a model: it sorts labelled
-# samples into bins by their stated confidence, and compares that with the
-# share that are correct. Each rival's posteriors move to a new prevalence by a
+# their probabilities. A **calibration plot** checks a model: it sorts samples
+# of known class into bins by their stated confidence, and compares that with
+# the share correct. Each rival's posteriors move to a new prevalence by a
 # [logit shift](losses.ipynb#the-conjecture-settled), so label shift alone is
 # no reason to prefer class switching.
 #
@@ -98,24 +98,23 @@ assert all(run["format_version"] == 1 for run in [*stored.values(), fashion])
 # > \end{aligned}
 # > $$
 # >
-# > The first term measures how far $f(s)$ is from being calibrated. The
-# > second, the **grouping loss**, does not depend on $f$.
+# > The second term, the **grouping loss**, does not depend on $f$.
 #
 # *Proof.* Write $f-p$ as $(f-m)+(m-p)$, and square it. The cross term is
 # $2(f-m)(m-p)$. Among the points with one score, $f-m$ is a constant and $m-p$
 # has the mean 0. So the cross term has the mean 0 too. $\square$
 #
-# Recalibration can remove the first term, and a calibration plot shows only
-# the first term. Our first three cases are all about the second.
+# The choice $f=m$ removes the first term, and is perfectly calibrated. So
+# neither recalibration nor a calibration plot reaches the second, which is the
+# subject of our first three cases.
 #
-# **How we compare.** In the first two cases the two classes are equally
-# common and $p$ is known. A method's *error* is its root mean square distance
-# from $p$ at new points. All methods get the same training set. Each gets the
-# setting with the least error on three validation seeds, and is then scored on
-# ten other seeds. Knowing $p$ makes that choice better than it could be in
-# practice, for all of them alike. We train one example of each simulated case
-# on this page. The comparisons over many seeds are stored, and
-# [can be remade](#remaking-the-comparisons).
+# **How we compare.** In the first two cases the two classes are equally common
+# and $p$ is known. A method's *error* is its root mean square distance from
+# $p$ at new points. All methods get the same training set. Each gets the
+# setting with the least error on three validation seeds, which flatters those
+# with many settings, and is scored on ten other seeds. We train one example of
+# each simulated case on this page, and [store the
+# comparisons](#objections-to-the-comparisons).
 
 
 # %%
@@ -203,21 +202,22 @@ for ax in axes[1]:
     ax.set_xlabel("measurement $r$")
 show(
     fig,
-    "The score is nearly a step. Its two recalibrations are nearly flat on "
-    "each side, and class switching is closer to the true sine wave.",
+    "The score is a rounded step. Platt scaling is nearly flat on each side, "
+    "isotonic regression is ragged, and class switching is closest to the "
+    "true sine wave.",
 )
 
 # %% [markdown]
-# > **Figure (A step cannot be recalibrated).** The score of one machine, two
-# > recalibrations of it, and the posterior from the labels of 19 machines. The
-# > dashed curve is the true posterior.
+# > **Figure (Recalibrating a step).** One machine's score, two recalibrations,
+# > and the posterior from the labels of 19 machines. The true posterior is
+# > dashed. The step is rounded, so the recalibrations beat the limit above.
 #
 # An advocate of Platt scaling will object that we did not tune the machine for
-# it. The stored comparison does, by choosing the penalty and the kernel's
-# width for each method separately. It also adds three flexible models that are
-# trained by cross-entropy: gradient-boosted trees with Platt scaling, logistic
-# regression with the machine's Gaussian kernel, and an ensemble of five small
-# networks.
+# it, so the stored comparison chooses the penalty and the kernel's width for
+# each method. An advocate of ensembles will want 19 machines too, so we train
+# them on small random subsets and recalibrate their share of *votes*. We also
+# add three flexible models trained by cross-entropy: boosted trees with Platt
+# scaling, kernel logistic regression, and five small networks.
 
 
 # %% tags=["hide-input"]
@@ -259,31 +259,28 @@ show(
     "regression and the ensemble are best.",
 )
 errors = errors_of("wave")
-default = errors.filter(like="default")
+default = errors.filter(like="default").drop(columns="Votes, default SVM")
 assert (default.idxmin(axis=1) == "Switching, default SVM").all()
-print_wins(errors, "Switching, default SVM", "Isotonic, default SVM")
-for rival in "Platt, tuned SVM", "Kernel logistic":
-    print_wins(errors, "Switching, tuned SVM", rival)
+for rival in "Isotonic, default SVM", "Votes, default SVM":
+    print_wins(errors, "Switching, default SVM", rival)
+print_wins(errors, "Switching, tuned SVM", "Platt, tuned SVM")
 
 # %% [markdown]
 # > **Figure (Errors on the wave).** Each dot is one of ten training sets, and
 # > the stroke is their mean. On the right are the CPU seconds to train and
 # > answer once, without the search for settings.
 #
-# With the machine as given, class switching wins on every seed. **But the
-# objection is sound: once tuned, Platt scaling is ahead.** (Class switching
-# chose the most flexible machine on its list, so a longer and costlier search
-# might draw it level.) The recalibrations choose a very strong penalty. That
-# keeps nearly every sample inside the margin, where the hinge is a straight
-# line, so the score becomes a sum of kernels with the signs of the classes.
-# Such a sum is a local average of the classes, and does hold the probability.
-# So the limit above binds only a machine whose score is near the best one for
-# its loss.
+# With the machine as given, class switching wins. **But once tuned, Platt
+# scaling is ahead on every seed, in a tenth of the time.** The recalibrations
+# choose a very strong penalty. That keeps nearly every score between $-1$ and
+# 1, where the hinge is a straight line, so the score becomes a sum of kernels
+# with the signs of the classes. Such a sum is a local average of the classes,
+# and does hold the probability. So the limit above binds only a machine whose
+# score is near the best one for its loss.
 #
-# The same kernel under the logistic loss does best, in under a hundredth of
-# the time that class switching takes. So this case is a reason to
-# use class switching only if you may reweight the classes, and may change
-# nothing else.
+# The same kernel under the logistic loss does best, and is faster still. So
+# this case is a reason to use class switching only if you may reweight the
+# classes, and may change nothing else.
 #
 # ## Boundaries that turn
 #
@@ -402,8 +399,8 @@ show(
 # %% [markdown]
 # > **Figure (Boundaries that turn).** Class 1 is orange, and class 2 is blue.
 # > Both estimates use only straight lines, fitted to the same 2,000 samples.
-# > Class switching finds the fan, but for its outermost wedges: at extreme
-# > prevalences its lines give the rare class no ground at all.
+# > Class switching finds a rough fan, without its outermost wedges: at extreme
+# > prevalences its lines give the rare class no region at all.
 
 # %% tags=["hide-input"]
 fig, ax = plt.subplots(figsize=(5.6, 3.1))
@@ -411,14 +408,12 @@ plot_errors("fan", ax)
 show(
     fig,
     "Class switching with the homotopy loss has about half the error of "
-    "any other use of lines. Kernel logistic regression and the ensemble are "
-    "a little better, and a fit to the angle is best.",
+    "one recalibrated line or a vote of lines. Kernel logistic regression "
+    "and the ensemble are a little better, and a fit to the angle is best.",
 )
 errors = errors_of("fan")
 ours = errors["Switching, homotopy loss"]
-assert ours.max() < errors.filter(regex="one line|logistic loss").min(
-    axis=None
-)
+assert ours.max() < errors.filter(regex="line|logistic loss").min(axis=None)
 for rival in "Isotonic, one line", "Calibrated boosting", "Kernel logistic":
     print_wins(errors, "Switching, homotopy loss", rival)
 
@@ -426,39 +421,34 @@ for rival in "Isotonic, one line", "Calibrated boosting", "Kernel logistic":
 # > **Figure (Errors on the fan).** Ten training sets, as before. "One line" is
 # > logistic regression. "Logistic loss" refits it at each prevalence.
 #
-# Among the methods that use lines, class switching halves the error, and here
-# no tuning rescues the rivals. The gain needs the paper's loss. Refitting by
-# cross-entropy hardly helps, because that loss still tries to fit
-# probabilities which a line cannot hold.
+# Class switching halves the error of one recalibrated line, which no tuning
+# can rescue (Exercise 1). Nor is it just that 49 lines beat one. Their votes
+# hardly help, and neither does refitting by cross-entropy, which still tries
+# to fit probabilities that a line cannot hold. The gain comes from the paper's
+# loss, which counts errors.
 #
-# The gain also needs the restriction to lines. One score does put these points
-# in order, namely the angle, and recalibrating it is best of all. Two of the
-# flexible models learn enough of it to match class switching or beat it.
+# It also needs the restriction to lines. The angle puts these points in order,
+# and recalibrating it is best of all. Two of the three flexible models learn
+# enough of it to beat class switching on average.
 #
 # ## A wrong model that looks calibrated
 #
 # A calibration plot cannot show grouping loss. The consistency test sometimes
 # can. Take Gaussian classes with unequal covariances, and fit each pair by
-# logistic regression. That model is *misspecified*:
+# logistic regression, recalibrated. That model is *misspecified*:
 #
 # 1. The true log ratios are quadratic in $r$, and round any cycle of classes
 #    they sum to 0.
-# 2. Each pair replaces its quadratic by a linear function, which fits where
-#    *its own two classes* lie. It can be calibrated there.
+# 2. Each pair replaces its quadratic by a function of a linear score, which
+#    is calibrated where *its own two classes* lie.
 # 3. These approximations are made in different places, so nothing makes them
 #    sum to 0.
 #
-# How many chances does the test get? With $K$ classes there are $K(K-1)/2$
-# ratios, and $K-1$ of them determine the rest. That leaves
-#
-# $$
-# \frac{K(K-1)}{2} - (K-1) = \frac{(K-1)(K-2)}{2}
-# $$
-#
-# conditions at each point: none for two classes, one for three, and six for
-# five. Here are five classes in four dimensions, with 1,000 training samples
-# each. We flag only [contradictions beyond
-# chance](sure_loss.ipynb#is-it-chance).
+# With $K$ classes the test has [$(K-1)(K-2)/2$
+# conditions](consistency.ipynb#exercise-2) at each point: none for two
+# classes, one for three, and six for five. Here are five classes in four
+# dimensions, with 1,000 training samples each. We flag only [contradictions
+# beyond chance](sure_loss.ipynb#is-it-chance), which costs 20 more fits.
 
 # %% tags=["nbval-ignore-output"]
 rng = np.random.default_rng(seed)
@@ -513,13 +503,13 @@ show(
 # The plot stays near the diagonal, yet the probabilities of single points are
 # far off. The consistency test saw that without one true class.
 #
-# Its rivals deserve more than a glance at a plot, so the stored comparison
-# makes three tests of them, each at the level 5%. Two ask whether a
-# calibration plot strays further than it would if the classes were drawn from
-# the model's own probabilities. One reads the usual plot, and the other a plot
-# for each class. The third asks whether a richer model, quadratic discriminant
-# analysis, has a lower log loss. The consistency test raises an alarm if it
-# flags over 5% of 1,000 points.
+# Looking at a plot is not a fair test, so the stored comparison makes three,
+# each at the level 5%. Two ask whether a calibration plot strays further than
+# it would if the classes were drawn from the model's own probabilities. One
+# reads the usual plot, and the other a plot for each class. The third asks
+# whether a richer model, quadratic discriminant analysis, has a lower log
+# loss. The consistency test raises an alarm if it flags over 5% of 1,000
+# points.
 
 # %% tags=["hide-input"]
 kinds = {1.0: "Right", 1.3: "Slightly wrong", 2.0: "Wrong"}
@@ -547,34 +537,36 @@ alarms.rename_axis(columns="Model, classes")
 
 # %% [markdown]
 # > **Table (Alarms in ten problems).** Each rival has two counts, with 300 and
-# > with 3,000 labelled new points. A class's standard deviations lie within a
-# > factor of 1 (right), 1.3 (slightly wrong) or 2 (wrong) of 1. "Distance" is
-# > the mean total variation distance from the true posterior.
+# > with 3,000 new points of known class. A class's standard deviations lie
+# > within a factor of 1 (right), 1.3 (slightly wrong) or 2 (wrong) of 1.
+# > "Distance" is the mean total variation distance from the true posterior.
 #
 # **It takes three classes to catch a plainly wrong model most of the time, and
-# five to catch it every time here.** With two the test is blind, and a
-# slightly wrong model escapes half the time even with five. It never accused a
-# right model. The tests that use labels sometimes do, because a right model's
-# fitted probabilities still carry sampling error.
+# five to catch it every time here.** With two the test can find nothing, and a
+# slightly wrong model escapes more often than not, even with five. It never
+# flagged a right model. Its rivals sometimes do, because even a right model is
+# fitted with sampling error.
 #
-# The consistency test does beat the usual calibration plot on the plainly
-# wrong model. But with thousands of labelled points a plot for each class does
-# as well, and the richer model does better than all, even with two classes.
-# (It has the true form here, which flatters it.) Cross-validation on the
-# training set could supply those labels. What is left to the consistency test
-# is that it needs no better model, and no true
-# classes beyond the training set. So it can be run on the very points that you
-# care about, and says at which of them the model fails.
+# From three classes on, the test beats the usual plot on the plainly wrong
+# model. But with 3,000 true classes, which cross-validation could supply, a
+# plot for each class does about as well. The richer model does better than
+# all, though having the true form flatters it. What is left to the consistency
+# test is that it needs no better model and no new true classes.
+#
+# **Passing it proves nothing.** One logistic regression for all five classes
+# is as wrong as our pairs, and like any single softmax it always passes. And
+# the pairs can be [just as wrong at the points that
+# pass](#objections-to-the-comparisons).
 #
 # ## Where it loses
 #
-# Now for real classes that overlap, as the digits hardly do: the pullovers,
+# We turn to real classes that overlap, as the digits hardly do: the pullovers,
 # coats and shirts of [Fashion-MNIST](../book/bibliography.md#xiao-2017)
 # (Zalando SE, MIT licence). For each of five seeds we stored the answers of a
 # family and of one plain network with three outputs. Every network has the
-# same layers, and takes 500 steps on its classes' share of 16,500 images. A
-# further 1,500 validation images chose the family's
-# [method](methods.ipynb), `held-out`, over `heads`, and they fit the
+# same layers, and takes an untuned 500 steps on its classes' share of 16,500
+# images. A further 1,500 validation images chose the family's
+# [method](methods.ipynb), `held-out`, over `heads`, and fit the
 # recalibrations. We score on the 3,000 test images.
 
 # %% tags=["hide-input"]
@@ -776,23 +768,21 @@ pd.DataFrame(
 # > guess and 1 for a perfect detector. With three seeds there is only one
 # > ensemble for the changed labels, so its spread is 0.
 #
-# The sure loss finds other clothing about as well as one network's low
-# confidence does, and less well than the ensemble's. Nothing in the theory
-# promises more, since three classifiers can agree about a shoe.
+# The test's verdict alone is hardly better than a guess. The sure loss finds
+# other clothing nearly as well as one network's low confidence, and less well
+# than the ensemble's. Three classifiers can agree about a shoe.
 #
-# For changed labels it is hardly better than a guess, and there are two
-# reasons. The test reads the image and never its label. And labels that are
-# changed at random only replace each class's density by a mixture of the
-# three. Mixtures are densities too, so the Bayes classifiers of the noisy
-# problem are exactly consistent.
+# Both miss the changed labels, for two reasons. The test reads the image and
+# never its label. And labels that are changed at random only replace each
+# class's density by a mixture of the three. Mixtures are densities too, so the
+# Bayes classifiers of the noisy problem are exactly consistent.
 #
 # ## The luck of a seed, or the image?
 #
 # The family labels most of these images correctly, and yet it is inconsistent
-# on about half of them. With the default settings on the digits it
-# was under one in a hundred. Why?
-# The stored families have the paper's grid, extended to log odds of $\pm12$.
-# The last section used all of it, and here we start with the paper's part.
+# on over half of them, against under one in a hundred of the digits with the
+# default settings. Why? The last section used the paper's grid, extended to
+# log odds of $\pm12$. Here we start with the paper's part.
 
 # %%
 in_paper = np.isin(fashion["grid"], uniform_grid())
@@ -804,8 +794,8 @@ flags = np.array([~bounds.consistent for bounds in on_paper_grid])
 sure_losses = np.array([bounds.sure_loss(even) for bounds in on_paper_grid])
 wide_flags = np.array([~bounds.consistent for bounds in test_bounds])
 
-print(f"Inconsistent on the paper's grid: {flags.mean():.0%}")
 print(f"Inconsistent on the extended grid: {wide_flags.mean():.0%}")
+print(f"Inconsistent on the paper's grid: {flags.mean():.0%}")
 print(f"Their median sure loss: {np.median(sure_losses[flags]):.3f}")
 print(f"Inconsistent under all five seeds: {flags.all(axis=0).mean():.0%}")
 print(f"The same, if seeds flagged at random: {flags.mean(axis=1).prod():.0%}")
@@ -963,29 +953,85 @@ pd.DataFrame(departures.round(2), asked, [f"{name}s" for name in garments])
 # | Freedom to choose the model | Probabilities | A flexible model trained by cross-entropy, with temperature scaling. An ensemble, if you can pay for it. |
 # | A finished model with a score | Probabilities | Platt, temperature or isotonic recalibration |
 # | Probabilities | The same at a new prevalence | A logit shift, and [an estimate of the prevalence](../book/prevalence.md) if need be |
-# | A learner that you can reweight, and that gives only labels or a flat score | Probabilities | **Class switching**, by [the recipe](hard_labels.ipynb) or the estimator's `method="refit"` |
+# | A learner that you can reweight but not tune, with only labels or a flat score | Probabilities | **Class switching**, by [the recipe](hard_labels.ipynb) or the estimator's `method="refit"` |
 # | Simple boundaries that must stay simple, and that turn with prevalence | A rule for each prevalence, and probabilities | **Class switching**, with the homotopy loss |
-# | Pairwise classifiers, and points without true classes | Evidence that the answers fit no probabilities | **The consistency test**, with sampling error and the sure loss. It gains power with each class. |
+# | Pairwise classifiers, and points without true classes | Evidence that the answers fit no probabilities | **The consistency test**, with sampling error and the sure loss. A pass proves nothing. |
 # | A model, and true classes | To know whether it is right | A calibration test, and the log loss of a richer model |
 # | New inputs | To find the out-of-distribution ones | An ensemble's low confidence |
 # | Training labels | To find the wrong ones | A low probability of the given label |
 #
-# These rows rest on three simulated problems and one set of images, so try the
-# two likeliest tools on your own validation data.
+# These rows rest on one set of images, and on three simulated problems in at
+# most four dimensions, each at one sample size. Try the two likeliest tools on
+# your own validation data.
 #
 # > **Take-away.** Recalibration corrects the value of a score, and cannot
 # > separate points that share one. Class switching can, because it draws a new
-# > boundary at each prevalence. That is worth its cost when the classifier is
-# > fixed or must be simple. When it is not, one flexible model is cheaper, and
-# > in our comparisons it was at least as good.
+# > boundary at each prevalence. That can be worth its cost when the classifier
+# > is fixed or must be simple. When it is not, each of our comparisons had a
+# > flexible model that was both cheaper and better.
 #
-# ## Remaking the comparisons
+# ## Objections to the comparisons
 #
 # <!-- site-only -->
 #
-# The scripts in `benchmarks/` remake the stored files, and list the settings
-# that each method could choose from. The last command needs the four files of
-# Fashion-MNIST, which Debian packages as `dataset-fashion-mnist`.
+# **Nobody can tune against the true posterior.** True. In practice you would
+# choose by a held-out log loss, which is noisier, so expect every tuned method
+# to do somewhat worse. The win on the wave does not rest on this, since class
+# switching had no setting to choose with the default machine. On the fan it
+# chose its last $\sigma$ among three values, while Exercise 1 bounds one
+# recalibrated line under any setting.
+#
+# **Some searches stopped at the edge of their list.** They did, on both sides.
+# On the wave, class switching chose its most flexible machine, the three
+# recalibrations their strongest penalty, isotonic regression its narrowest
+# kernel, boosting its fewest trees, and the networks their weakest penalty. On
+# the fan, kernel logistic regression and the refitted logistic lines chose
+# their weakest penalty, and the recalibrated lines their strongest. Longer
+# lists could reorder methods that are close, such as the tuned machines. Class
+# switching is also limited by its grid, which has only 19 prevalences on the
+# wave.
+#
+# **The fan was made for the method.** Yes: every contour of its posterior is
+# exactly a line. Where the contours curve, the lines have an error that no
+# amount of data removes. And 49 lines are no longer a rule to apply by hand.
+# What stays simple is the one line for the prevalence at hand.
+#
+# **More data would change the order.** It might, and we did not measure it.
+# The wave and the fan have 2,000 samples throughout. More can hardly help one
+# recalibrated line, which is already near its limit. It should help both class
+# switching and the flexible models.
+#
+# **The networks were not tuned.** True, and the 500 steps may suit one side
+# better. The family also had a choice of two methods, and the plain network
+# had none. So the table compares them at one small budget, and does not show
+# the best that either can do.
+#
+# **A wrong model need only be made consistent to pass.** Yes. We return to the
+# five Gaussian classes, and measure the total variation distance from the true
+# posterior. One logistic regression for all the classes takes every ratio from
+# the same five probabilities, so its ratios always multiply correctly.
+
+
+# %% tags=["nbval-ignore-output"]
+def distance(estimate):
+    return np.abs(estimate - exact.T).sum(axis=1) / 2
+
+
+of_pairs = distance(stated)
+of_one = distance(LogisticRegression().fit(*sample(1000)).predict_proba(new))
+assert of_one.mean() > 0.75 * of_pairs.mean()
+print(f"Pairs, at the flagged points: {of_pairs[flagged].mean():.2f}")
+print(f"Pairs, at the other points: {of_pairs[~flagged].mean():.2f}")
+print(f"One model for all classes, never flagged: {of_one.mean():.2f}")
+
+# %% [markdown]
+# All three are far off. A flag shows that some pair is wrong at that point,
+# but the pairs can also be wrong in ways that agree. So the test can reject a
+# model, and cannot pick out the points at which to trust it.
+#
+# **To try other settings,** edit the scripts in `benchmarks/`, which list each
+# method's choices and remake the stored files. The last command needs the four
+# files of Fashion-MNIST, which Debian packages as `dataset-fashion-mnist`.
 
 # %% tags=["hide-input"]
 for run in [*stored.values(), json.loads(fashion["record"].item())]:

@@ -41,7 +41,12 @@ def test_every_method_is_stored_with_a_setting_that_it_could_choose(name):
 
 @pytest.mark.parametrize(
     ("name", "method_name"),
-    [("wave", "Platt, tuned SVM"), ("fan", "Switching, homotopy loss"), ("fan", "Kernel logistic")],
+    [
+        ("wave", "Platt, tuned SVM"),
+        ("wave", "Votes, default SVM"),
+        ("fan", "Switching, homotopy loss"),
+        ("fan", "Kernel logistic"),
+    ],
 )
 def test_a_stored_error_comes_back(name, method_name):
     comparison = posteriors.COMPARISONS[name]
