@@ -206,8 +206,24 @@ def test_only_a_new_file_that_passed_every_check_is_green(changes, tone, words):
 
 def test_consistency_of_two_classes_earns_no_green():
     verdict = judge_audit(measured())
-    assert layout.badges(verdict, 2)[-1].word == "Not testable"
-    assert layout.badges(verdict, 3)[-1].word == "OK"
+    assert layout.badges(verdict, list("ab"), None)[-1].word == "Not testable"
+    assert layout.badges(verdict, list("abc"), None)[-1].word == "OK"
+
+
+def test_the_report_breaks_lines_between_estimates_and_not_inside_a_name():
+    classes = ["ill (PCR); “sure”", "well"]
+    new = new_file(warnings=["Units."])
+    verdict = judge_audit(measured(classes=classes), new)
+    first, second = layout.badges(verdict, classes, new)[-1].lines
+    assert first.startswith("Units.") and first.endswith("“ill (PCR); “sure”” 10% (5% to 20%);")
+    assert f"{first} {second}" == verdict["findings"][-1]["text"]
+
+
+def test_a_table_of_subsets_has_columns_for_labels_if_any_subset_has_them():
+    unlabelled = {"accuracy": None}
+    assert layout.subset_columns([unlabelled], True) == layout.SubsetColumns(False, 3)
+    assert layout.subset_columns([unlabelled, site(0.9)], True) == layout.SubsetColumns(True, 6)
+    assert layout.subset_columns([site(0.9)], False) == layout.SubsetColumns(True, 4)
 
 
 def test_an_estimate_says_which_rows_it_lacks():

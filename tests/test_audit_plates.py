@@ -10,6 +10,8 @@ import pytest
 from audit_tables import applied, assay, finding, make_quick, run, save, sera
 
 from companion.audit import audit_file
+from companion.audit.crossfit import Fitted
+from companion.prevalence._warnings import _no_mixture
 
 audit = audit_tables.audit
 AIM = {"positive": "infected", "specificity": 0.99}
@@ -172,7 +174,71 @@ def test_rows_written_as_a_limit_stay_in_the_estimate(rule, tmp_path):
     assert found["prevalence_estimate"][1] == pytest.approx(0.2, abs=0.03)
     too_low = frame.IgG.astype(str).mask(frame.IgG > 0.2, ">0.2")
     found = applied(rule, frame.assign(IgG=too_low), tmp_path)[0]["applied"]
-    assert any("A limit leaves the class" in warning for warning in found["warnings"])
+    assert "inside the audited range" in found["warnings"][0]
+
+
+@pytest.mark.parametrize(("sign", "limit"), [("<", 0.25), (">", 0.9)])
+def test_a_limit_inside_the_range_is_named_though_every_row_has_a_result(
+    rule, tmp_path, sign, limit
+):
+    frame = sera(400, 100, seed=3).drop(columns="status")
+    beyond = frame.IgG < limit if sign == "<" else frame.IgG > limit
+    written = frame.IgG.astype(str).mask(beyond, f"{sign}{limit}")
+    written[np.flatnonzero(~beyond)[:10]] = "OVRFLW"  # no limit inside the range
+    found = applied(rule, frame.assign(IgG=written), tmp_path)[0]["applied"]
+    assert found["no_result"] == 0
+    assert found["warnings"][0].startswith(
+        f"In {beyond.sum()} rows a reading is written as a limit"
+    )
+
+
+def test_limits_that_the_audited_file_shares_bring_no_warning(audit):
+    def floored(frame):
+        return frame.assign(IgG=frame.IgG.astype(str).mask(frame.IgG < 0.25, "<0.25"))
+
+    found = audit(floored(sera(300, 90)), floored(sera(400, 100, seed=3)))["applied"]
+    assert found["warnings"] == []
+    assert found["prevalence_estimate"][1] == pytest.approx(0.2, abs=0.02)
+
+
+@pytest.fixture
+def twenty_sites():
+    return sera(800, 200, seed=4).assign(site=[f"S{i % 20}" for i in range(1000)])
+
+
+@pytest.mark.parametrize(("p_value", "level"), [(0.005, "ok"), (0.0001, "caution")])
+def test_the_mixture_check_allows_for_the_number_of_subsets(
+    rule, twenty_sites, tmp_path, monkeypatch, p_value, level
+):
+    estimate = Fitted.estimate
+
+    def unlucky(self, new, rows):
+        found = estimate(self, new, rows) | {"warnings": [], "mixture_p_value": 0.5}
+        if len(rows) == 50 and rows[0] == 0:
+            found |= {"warnings": [_no_mixture(p_value)], "mixture_p_value": p_value}
+        return found | {"checkable": True}
+
+    monkeypatch.setattr(Fitted, "estimate", unlucky)
+    summary, _ = applied(rule, twenty_sites, tmp_path, by="site")
+    assert finding(summary, "New file")["level"] == level
+
+
+@pytest.mark.parametrize(("errors", "in_doubt"), [(3.3, False), (4.5, True)])
+def test_the_check_by_labels_allows_for_the_number_of_subsets(
+    rule, twenty_sites, tmp_path, monkeypatch, errors, in_doubt
+):
+    estimate = Fitted.estimate
+
+    def off_by_errors(self, new, rows):
+        error = 0.02
+        middle = np.bincount(new.y[rows]) / len(rows) + errors * error * np.array([-1, 1])
+        interval = middle[:, None] + 1.96 * error * np.array([-1, 1])
+        changes = {"prevalence_interval": interval.tolist(), "mixture_p_value": 0.5}
+        return estimate(self, new, rows) | changes
+
+    monkeypatch.setattr(Fitted, "estimate", off_by_errors)
+    summary, _ = applied(rule, twenty_sites, tmp_path, by="site")
+    assert summary["applied"]["calls_in_doubt"] == in_doubt
 
 
 def test_gaps_in_the_audited_file_cast_no_doubt_on_a_whole_plate(audit):

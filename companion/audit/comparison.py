@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from companion.audit.reading.words import percent
 from companion.audit.records import NewSubset, NoRate, Rate, Tally, is_known
@@ -12,9 +12,9 @@ from companion.audit.records import NewSubset, NoRate, Rate, Tally, is_known
 FALSE_ALARMS = 0.01
 #: With enough rows any shortfall is significant, so it must also be this large.
 MATERIAL_SHORTFALL = 0.03
-#: The labels may lie outside the estimate's 95% interval by this share of its width. That makes it
-#: three standard errors, which they pass by chance about three times in a thousand.
-INTERVAL_SLACK = 0.25
+#: The labels of a lone file may lie this many half-widths of its 95% interval from the middle. That
+#: is three standard errors, which they pass by chance about three times in a thousand.
+HALF_WIDTHS = 1.5
 LEAST_SLACK = 0.01  # A miss of under a point does not matter, however narrow the interval.
 
 
@@ -65,13 +65,18 @@ def _expected_accuracy(
     return {"value": value, "low": value - below, "high": value + above}
 
 
-def ruled_out(found: NewSubset, classes: list[str]) -> str | None:
-    """Say whether the labels, if every row has one, lie well outside the estimated prevalence."""
+def ruled_out(found: NewSubset, classes: list[str], looks: int = 1) -> str | None:
+    """Say whether the labels, if every row has one, lie well outside the estimated prevalence.
+
+    `looks` counts the sets of rows that are judged like this, which share one chance of an alarm.
+    """
+    level = ndtr(HALF_WIDTHS * ndtri(0.025)) / looks
+    widening = ndtri(level) / ndtri(0.025)
     intervals = found["prevalence_interval"]
     if intervals is None or sum(found["class_counts"]) < found["rows"]:
         return None
     for name, share, (low, high) in zip(classes, found["labelled_share"], intervals, strict=True):
-        slack = max(LEAST_SLACK, INTERVAL_SLACK * (high - low))
+        slack = max(LEAST_SLACK, (widening - 1) * (high - low) / 2)
         if is_known(share) and not low - slack <= share["value"] <= high + slack:
             return f"{percent(share['value'])} are “{name}”, which the estimate rules out."
     return None

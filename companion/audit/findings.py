@@ -241,36 +241,48 @@ def repeats(new: NewFile) -> list[Finding]:
 
 def new_file(new: NewFile, classes: list[str]) -> Finding:
     """A caution after any warning on the file or a subset. Too small a file is unchecked."""
+    level: Level = "caution" if _warnings(new) else "ok"
+    if level == "ok" and not new["checkable"]:
+        level = "unchecked"
+    return _finding("New file", level, new_file_lines(new, classes))
+
+
+def new_file_lines(new: NewFile, classes: list[str]) -> list[str]:
+    """The text of `new_file`, in which each class's estimate after the first starts a line."""
+    lines = _estimate(new, classes)
+    closing = []
+    if new["prevalence_source"] == "estimate":
+        closing.append(
+            "The calls follow this estimate, so a row's call depends on the rest of its file."
+        )
+    if new["accuracy"] is not None:
+        closing.append(f"By its own labels, {percent(new['accuracy'])} of the calls are right.")
+    lines[0] = " ".join([*_warnings(new), lines[0]])
+    lines[-1] = " ".join([lines[-1], *closing])
+    return lines
+
+
+def _warnings(new: NewFile) -> list[str]:
     sentences = list(new["warnings"])
     unsure = [part["name"] for part in new["by"] if part["warnings"]]
     if unsure:
         sentences.append(f"The results for {listing(unsure)} come with warnings of their own.")
-    level: Level = "caution" if sentences else "ok"
-    if level == "ok" and not new["checkable"]:
-        level = "unchecked"
-
-    sentences += _estimate(new, classes)
-    if new["prevalence_source"] == "estimate":
-        sentences.append(
-            "The calls follow this estimate, so a row's call depends on the rest of its file."
-        )
-    if new["accuracy"] is not None:
-        sentences.append(f"By its own labels, {percent(new['accuracy'])} of the calls are right.")
-    return _finding("New file", level, sentences)
+    return sentences
 
 
 def _estimate(new: NewFile, classes: list[str]) -> list[str]:
+    """A line for each class. The last goes on to say what the estimate assumes."""
     shares = new["prevalence_estimate"]
     intervals = new["prevalence_interval"]
     if shares is None or intervals is None:
         return [f"No row of {new['file']} has the readings to estimate a prevalence from."]
-    parts = [
+    first, *middle, last = [
         f"“{name}” {percent(share)} ({span(*interval)})"
         for name, share, interval in zip(classes, shares, intervals, strict=True)
     ]
     reservation = ", which may therefore be far off" if new["warnings"] else ""
     sentences = [
-        f"Estimated prevalence in {new['file']}{reservation}: {'; '.join(parts)}.",
+        f"{last}.",
         "This assumes that each class looks there as it does in the audited file, "
         "and that no other class is present.",
     ]
@@ -282,4 +294,8 @@ def _estimate(new: NewFile, classes: list[str]) -> list[str]:
             f"It leaves out {count(left_out, 'row')} for lack of a key reading, "
             "and is off if readings are lost more often in one class."
         )
-    return sentences
+    return [
+        f"Estimated prevalence in {new['file']}{reservation}: {first};",
+        *(f"{part};" for part in middle),
+        " ".join(sentences),
+    ]

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from companion.audit.findings import span
+from companion.audit.findings import new_file_lines, span
 from companion.audit.reading.words import percent
 from companion.audit.records import (
     AuditRecord,
+    AuditSummary,
     ClassRates,
     CurvePoint,
     Cutoff,
@@ -18,6 +19,7 @@ from companion.audit.records import (
     OperatingPoint,
     Outcome,
     Rates,
+    Tally,
     Verdict,
     is_known,
 )
@@ -54,7 +56,15 @@ class Badge:
     topic: str
     tone: Level
     word: str
-    text: str
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class SubsetColumns:
+    """Whether a table of subsets has the columns that need labels, and how many it has in all."""
+
+    labelled: bool
+    total: int
 
 
 @dataclass(frozen=True)
@@ -75,17 +85,45 @@ def tone(verdict: Verdict) -> Level:
     return "unchecked" if unchecked and verdict["level"] == "ok" else verdict["level"]
 
 
-def badges(verdict: Verdict, n_classes: int) -> list[Badge]:
+def badges(verdict: Verdict, classes: list[str], new: NewFile | None) -> list[Badge]:
     """The findings. With two classes consistency can't fail, and so earns no green either."""
     shown = []
     for finding in verdict["findings"]:
         topic = finding["topic"]
         level = finding["level"]
-        if topic == "Consistency" and level == "ok" and n_classes == 2:
-            shown.append(Badge(topic, "unchecked", "Not testable", finding["text"]))
+        lines = new_file_lines(new, classes) if new and topic == "New file" else [finding["text"]]
+        if topic == "Consistency" and level == "ok" and len(classes) == 2:
+            shown.append(Badge(topic, "unchecked", "Not testable", lines))
         else:
-            shown.append(Badge(topic, level, _LEVEL_WORDS[level], finding["text"]))
+            shown.append(Badge(topic, level, _LEVEL_WORDS[level], lines))
     return shown
+
+
+def all_notes(summary: AuditSummary) -> list[str]:
+    """The notes on the audited file, and on the new one if there is one."""
+    new = summary["applied"]
+    return summary["notes"] + (new["notes"] if new else [])
+
+
+def subset_columns(parts: Sequence[Tally], estimated: bool) -> SubsetColumns:
+    """The class has one column, an estimate adds two, and labels in any subset add three."""
+    labelled = any(part["accuracy"] is not None for part in parts)
+    return SubsetColumns(labelled, 1 + (2 if estimated else 0) + (3 if labelled else 0))
+
+
+def short_checksum(checksum: str) -> str:
+    """The start of a rule's checksum."""
+    return checksum[:SHORT_CHECKSUM]
+
+
+def day(moment: str) -> str:
+    """The date of an ISO date and time."""
+    return moment.partition("T")[0]
+
+
+def day_and_time(moment: str) -> str:
+    """An ISO date and time, as part of a sentence."""
+    return moment.replace("T", " at ")
 
 
 def threshold(cutoff: Cutoff) -> str:

@@ -13,7 +13,14 @@ from companion.audit.gaps import Question
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.schema import Schema
 from companion.audit.reading.words import count
-from companion.audit.records import AuditRecord, Cutoff, NewFile, NewSubset, PrevalenceSource
+from companion.audit.records import (
+    AuditRecord,
+    Cutoff,
+    Estimate,
+    NewFile,
+    NewSubset,
+    PrevalenceSource,
+)
 from companion.audit.rows import Operating, outcomes
 from companion.audit.scores import evidence
 from companion.audit.transforms import Transform
@@ -23,8 +30,10 @@ from companion.audit.units import cutoff_in_units
 PRIOR_ROWS = 0.5
 #: The p-value under which the estimator warns that new rows are no mixture of the classes.
 NO_MIXTURE = 0.01
+#: The words by which that warning is known.
+NO_MIXTURE_WORDS = "is not a mixture of the training classes"
 #: Up to this share of the rows, their limits cannot move an estimate by more than a point.
-OPEN_LIMITS = 0.01
+FEW_LIMITS = 0.01
 
 
 @dataclass
@@ -127,6 +136,8 @@ class LockedRule:
         looks = 1 + len(subsets)
         whole = self._describe(new, calls, new.name, np.arange(len(new.X)), looks)
         parts = [self._describe(new, calls, name, rows, looks) for name, rows in subsets.items()]
+        for part in parts:
+            _drop_chance_warning(part, looks)
         calls_in_doubt = bool(warnings) or any(part["calls_in_doubt"] for part in [whole, *parts])
         warnings = warnings + whole["warnings"]
 
@@ -163,23 +174,44 @@ class LockedRule:
         """Count and estimate some rows, and hold both to the rows' own labels if they have any."""
         usable = rows[~calls.assessed.leeway.lacks_key_reading(new.X)[rows]]
         estimate = self.fitted.estimate(new, usable)
-        open_limits = int(np.sum(calls.no_result[usable] & (new.missing_cells[usable] == 0)))
-        if open_limits > OPEN_LIMITS * len(usable):
-            estimate["warnings"].append(
-                f"A limit leaves the class of {count(open_limits, 'row')} open. The estimate "
-                "takes each such reading at its limit, and is biased by that."
+        limited = _rows_with_inner_limit(new, usable)
+        if limited > FEW_LIMITS * len(usable):
+            cause = (
+                f"In {count(limited, 'row')} a reading is written as a limit that lies inside the "
+                "audited range. The estimate takes it at that limit, which can bias the estimate "
+                "and make the file look like no mixture of the classes. Give the readings "
+                "themselves, or audit a file that has the same limits."
             )
-        p_value = estimate["mixture_p_value"]
+            estimate["warnings"].insert(0, cause)
         part: NewSubset = {
             "name": name,
             **counts.tally(new, calls, rows),
             **estimate,
-            "calls_in_doubt": p_value is not None and p_value < NO_MIXTURE / looks,
+            "calls_in_doubt": _is_no_mixture(estimate, looks),
         }
         classes = self.audit["classes"]
         worse = comparison.shortfall(part, classes, self.audit["sensitivity"], looks)
-        disagreement = worse or comparison.ruled_out(part, classes)
+        disagreement = worse or comparison.ruled_out(part, classes, looks)
         if disagreement:
             part["warnings"].insert(0, f"The file's own labels disagree: {disagreement}")
             part["calls_in_doubt"] = True
         return part
+
+
+def _rows_with_inner_limit(new: Dataset, rows: Codes) -> int:
+    """Count the `rows` with a limit, such as "<11", beyond which the audited file had readings."""
+    low, high = new.intervals(rows)
+    is_inner_limit = (new.beyond[rows] != 0) & (low < high)
+    return int(is_inner_limit.any(axis=1).sum())
+
+
+def _is_no_mixture(estimate: Estimate, looks: int) -> bool:
+    """Whether the mixture check fails, allowing for the `looks` sets of rows that take it."""
+    p_value = estimate["mixture_p_value"]
+    return p_value is not None and p_value < NO_MIXTURE / looks
+
+
+def _drop_chance_warning(subset: NewSubset, looks: int) -> None:
+    """The estimator sees one subset at a time, and would warn on one of twenty in 18% of files."""
+    if not _is_no_mixture(subset, looks):
+        subset["warnings"] = [text for text in subset["warnings"] if NO_MIXTURE_WORDS not in text]
