@@ -171,6 +171,50 @@ headline
 # networks do not overfit: they fail to fit even what they see. The gap is no evidence that the
 # paper's figure is wrong, and the next section follows one lead on its cause.
 #
+# ## Is the schedule of sigma the cause?
+#
+# Eq. 45 divides by $\sigma$, and the loss tends to the 0-1 loss as $\sigma$ falls to 0. The printed
+# list 1, 2, 4 rises, so each stage is flatter than the one before, and its steps are shorter. Two slips
+# of notation would make it fall: the list could be reversed, or it could hold the values of
+# $1/\sigma$. We do not know what the authors ran, so we try both, and one schedule that is sharper
+# still.
+#
+# Each trial is scored on validation images by its **distance** from the paper's test results: the gap
+# in accuracy plus the gap in inconsistency, in percentage points. The two closest are tried again on
+# more images.
+
+# %% tags=["hide-input"]
+rows = {}
+for path in (readings.SCHEDULES_FILE, readings.FINALISTS_FILE):
+    per_digit = json.loads(path.read_text())["training"]
+    for trial in readings.schedule_trials(path):
+        sigmas = ", ".join(f"{sigma:g}" for sigma in trial.sigmas)
+        rows[per_digit, sigmas, trial.momentum] = {
+            "correct, %": trial.accuracy,
+            "inconsistent, %": trial.inconsistent,
+            "distance": trial.distance,
+        }
+trials = 100 * pd.DataFrame(rows).T
+trials.index.names = ["images a digit", "sigma", "momentum"]
+small = trials.xs(300).sort_index()
+assert small.xs(0.9, level="momentum")["correct, %"].idxmin() == "1, 2, 4"
+assert readings.chosen_reading().sigmas == (4, 2, 1)
+trials.round(2)
+
+# %% [markdown]
+# > **Table (Schedules of sigma).** Correct labels among the consistent validation images, and
+# > inconsistent images among all. Each row has one seed. The two rounds have different validation
+# > images, so compare rows only within a round.
+#
+# Every falling schedule is a little more accurate than the printed one, and momentum makes the family
+# much more consistent. The reversed list is the closest to the paper in both rounds, so we call it *the
+# chosen reading*. Its lead over the reciprocals lies in consistency, and is small enough for another
+# seed to reverse it.
+#
+# So the schedule explains a part of the gap at this size. **Whether the chosen reading reaches the
+# paper's accuracy at full size is not measured here.** The command that would measure it is
+# [below](reproduce.ipynb#remaking-the-runs).
+#
 # ## Table 2, row by row
 #
 # Table 2 also sorts the consistent images by their confidence. As in the paper, nearly all of ours
@@ -317,8 +361,8 @@ assert (np.diff(errors) < 0).all()
 # > **Take-away.** Algorithm 1, run as printed and at full size, learns the digits and gives a family that is
 # > almost everywhere consistent, at the rate that the paper reports for its training set. Under our
 # > reading it does not reach the paper's accuracy, or its test set without one inconsistent image. The
-# > details that the paper leaves open changed the error by a factor of two in our trials, and could
-# > account for the gap.
+# > details that the paper leaves open changed the error by a factor of two in our trials, and a falling
+# > $\sigma$ helped too. Either could account for the gap.
 #
 # ## Remaking the runs
 #

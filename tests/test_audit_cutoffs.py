@@ -177,13 +177,13 @@ def test_intervals_hold_the_rates_of_the_chosen_cut_off():
     rng = np.random.default_rng(0)
     held = []
     reached = []
-    for _ in range(300):
+    for _ in range(1500):  # so that a coverage is known to about half a point
         (found,) = cut(rng.normal(size=150), rng.normal(2.5, size=150), specificity=0.98)
         score = found["score"]
         truth = {"specificity": norm.cdf(score), "sensitivity": norm.sf(score - 2.5)}
         held.append([found[key]["low"] <= truth[key] <= found[key]["high"] for key in truth])
         reached.append([truth["specificity"], found["specificity"]["value"]])
-    assert (np.mean(held, axis=0) > 0.93).all()
+    assert (np.mean(held, axis=0) > 0.94).all()
     assert np.mean(reached, axis=0) == pytest.approx([0.981, 0.981], abs=0.002)
 
 

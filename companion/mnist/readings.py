@@ -102,5 +102,5 @@ def chosen_reading() -> Settings:
     >>> chosen_reading().method
     'printed'
     """
-    best = schedule_trials()[0]
+    best = schedule_trials(FINALISTS_FILE)[0]
     return replace(printed_reading(), sigmas=best.sigmas, momentum=best.momentum)
