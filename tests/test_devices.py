@@ -1,6 +1,6 @@
 """The choice of device, and the settings under which it trains, on pretended GPUs."""
 
-from functools import partial
+from functools import cache, partial
 
 import pytest
 import torch
@@ -16,7 +16,8 @@ def pretend(monkeypatch):
 
     def only(kind):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: kind == "cuda")
-        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: kind == "mps")
+        # torch unwraps this function from its cache when it first loads an optimiser.
+        monkeypatch.setattr(torch.backends.mps, "is_available", cache(lambda: kind == "mps"))
 
     return only
 

@@ -65,7 +65,8 @@ def test_the_chapter_runs_on_the_readers_own_data(monkeypatch, capsys):
     plots = pytest.importorskip("companion.plots")
     monkeypatch.setattr(plots, "show", lambda figure, alt: plots.plt.close(figure))
     source = (ROOT / "notebooks" / "diagnostic.py").read_text(encoding="utf-8")
-    source, count = re.subn(r"^X, y = .*$", "X, y = load_wine(return_X_y=True)", source, flags=re.M)
+    wine = "X, y = load_wine(return_X_y=True)"
+    source, count = re.subn(r"^X = .*\ny = .*$", wine, source, flags=re.M)
     with plots.mpl.rc_context():
         exec(source.partition("Exercise 3.**")[0].replace("resamples=40", "resamples=3"), {})
     assert count == 1 and "89 training rows, 27% of them 2" in capsys.readouterr().out
