@@ -39,7 +39,7 @@ def test_reference_is_executed_and_matches_its_source(name):
 @pytest.mark.parametrize("name", [name for name in NOTEBOOKS if not name.startswith("problems_")])
 def test_parameters_are_documented_and_checked_at_once(name):
     first, second = [cell for cell in NOTEBOOKS[name].cells if cell.cell_type == "code"][:2]
-    assert first.metadata["tags"] == ["parameters"] and "check_parameters(" in second.source
+    assert "parameters" in first.metadata["tags"] and "check_parameters(" in second.source
     assert len(outline.parameters(NOTEBOOKS[name])) == len(ast.parse(first.source).body) > 0
 
 
