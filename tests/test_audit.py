@@ -393,3 +393,18 @@ assert not {{"torch", "IPython", "papermill", "sphinx", "nbformat"}} & set(sys.m
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     assert (tmp_path / "report.html").exists()
+
+
+def test_accuracy_can_be_recounted_from_the_rows_when_some_have_no_result(tmp_path):
+    rng = np.random.default_rng(0)
+    status = np.repeat(["well", "ill"], 60)
+    frame = pd.DataFrame({"status": status, "IgG": rng.normal(4.0 * (status == "ill"))})
+    frame["IgM"] = rng.normal(size=120)
+    frame.loc[[3, 70], "IgG"] = np.nan
+    frame.to_csv(tmp_path / "sera.csv", index=False)
+    summary = audit_file(tmp_path / "sera.csv", "status", tmp_path / "out")
+    rows = pd.read_csv(tmp_path / "out/rows.csv")
+    right = (rows.label == rows.predicted).sum()
+    assert summary["no_result"] == 2
+    assert summary["accuracy"] == pytest.approx(right / 120)
+    assert summary["call_accuracy"] == pytest.approx(right / 118)

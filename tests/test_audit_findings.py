@@ -60,8 +60,8 @@ def site(accuracy, ill=0.95, error=0.02):
         "name": "West",
         "rows": 100,
         "class_counts": [50, 50],
-        "accuracy": accuracy,
-        "accuracy_interval": [accuracy - error, accuracy + error],
+        "call_accuracy": accuracy,
+        "call_accuracy_interval": [accuracy - error, accuracy + error],
         "labelled_share": [rate(0.5), rate(0.5)],
         "sensitivity": [rate(ill, error, error), rate(0.9)],
     }
@@ -80,7 +80,7 @@ def new_file(**changes):
         "prevalence_estimate": [0.1, 0.9],
         "prevalence_interval": [[0.05, 0.2], [0.8, 0.95]],
         "prevalence_source": "given",
-        "accuracy": None,
+        "call_accuracy": None,
         "outcomes": [
             {"kind": "positive", "name": "positive", "rows": 5},
             {"kind": "negative", "name": "negative", "rows": 43},
@@ -220,7 +220,7 @@ def test_the_report_breaks_lines_between_estimates_and_not_inside_a_name():
 
 
 def test_a_table_of_subsets_has_columns_for_labels_if_any_subset_has_them():
-    unlabelled = {"accuracy": None}
+    unlabelled = {"call_accuracy": None}
     assert layout.subset_columns([unlabelled], True) == layout.SubsetColumns(False, 3)
     assert layout.subset_columns([unlabelled, site(0.9)], True) == layout.SubsetColumns(True, 6)
     assert layout.subset_columns([site(0.9)], False) == layout.SubsetColumns(True, 4)

@@ -40,8 +40,8 @@ def shortfall(
         )
 
     sentences = []
-    accuracy = found["accuracy"]
-    accuracy_high = found["accuracy_interval"][1]
+    accuracy = found["call_accuracy"]
+    accuracy_high = found["call_accuracy_interval"][1]
     overall = _expected_accuracy(found["labelled_share"], audited)
     if accuracy is not None and accuracy_high is not None and overall is not None:
         sentences.append(sentence("the rows", accuracy, accuracy_high, overall))

@@ -30,8 +30,8 @@ def subsets(data: Dataset) -> dict[str, Codes]:
 def tally(data: Dataset, calls: Calls, rows: Codes) -> Tally:
     """Count some rows' calls, and compare them with their labels where they have any.
 
-    The rates leave out the rows without a result, and count one in the grey zone as its most
-    probable class.
+    A row in the grey zone counts as its most probable class. A row without a result counts as not
+    right in ``accuracy``, which is a share of all the labelled rows. The other rates leave it out.
     """
     sample = Sample(data.y, data.groups, data.weights).take(rows)
     y = sample.y
@@ -41,7 +41,8 @@ def tally(data: Dataset, calls: Calls, rows: Codes) -> Tally:
     labelled = y >= 0
     compared = labelled & ~no_result
     classes = range(len(data.classes))
-    accuracy = sample.rate_if_any(call == y, compared)
+    accuracy = sample.rate_if_any((call == y) & ~no_result, labelled)
+    of_calls = sample.rate_if_any(call == y, compared)
     return {
         "rows": len(rows),
         "class_counts": np.bincount(y[labelled], minlength=len(classes)).tolist(),
@@ -50,6 +51,8 @@ def tally(data: Dataset, calls: Calls, rows: Codes) -> Tally:
         "no_result": int(no_result.sum()),
         "accuracy": accuracy["value"],
         "accuracy_interval": [accuracy["low"], accuracy["high"]],
+        "call_accuracy": of_calls["value"],
+        "call_accuracy_interval": [of_calls["low"], of_calls["high"]],
         "labelled_share": [sample.rate_if_any(y == j, labelled) for j in classes],
         "sensitivity": [sample.rate_if_any(call == j, compared & (y == j)) for j in classes],
         "specificity": [sample.rate_if_any(call != j, compared & (y != j)) for j in classes],

@@ -255,8 +255,10 @@ def new_file_lines(new: NewFile, classes: list[str]) -> list[str]:
         closing.append(
             "The calls follow this estimate, so a row's call depends on the rest of its file."
         )
-    if new["accuracy"] is not None:
-        closing.append(f"By its own labels, {percent(new['accuracy'])} of the calls are right.")
+    if new["call_accuracy"] is not None:
+        closing.append(
+            f"By its own labels, {percent(new['call_accuracy'])} of the calls are right."
+        )
     lines[0] = " ".join([*_warnings(new), lines[0]])
     lines[-1] = " ".join([lines[-1], *closing])
     return lines

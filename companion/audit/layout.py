@@ -107,7 +107,7 @@ def all_notes(summary: AuditSummary) -> list[str]:
 
 def subset_columns(parts: Sequence[Tally], estimated: bool) -> SubsetColumns:
     """The class has one column, an estimate adds two, and labels in any subset add three."""
-    labelled = any(part["accuracy"] is not None for part in parts)
+    labelled = any(part["call_accuracy"] is not None for part in parts)
     return SubsetColumns(labelled, 1 + (2 if estimated else 0) + (3 if labelled else 0))
 
 

@@ -165,6 +165,8 @@ class Tally(TypedDict):
     no_result: int
     accuracy: float | None
     accuracy_interval: list[float | None]
+    call_accuracy: float | None
+    call_accuracy_interval: list[float | None]
     labelled_share: list[Rate | NoRate]
     sensitivity: list[Rate | NoRate]
     specificity: list[Rate | NoRate]

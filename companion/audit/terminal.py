@@ -122,8 +122,8 @@ def _subset(
     file: str, part: Subset, shares: list[float | None], audit: Measured | AuditRecord
 ) -> str:
     line = f"  {file}, {part['name']}: {count(part['rows'], 'row')}"
-    if part["accuracy"] is not None:
-        line += f", {percent(part['accuracy'])} right"
+    if part["call_accuracy"] is not None:
+        line += f", {percent(part['call_accuracy'])} right"
     point = audit["operating_point"]
     for name, share in zip(audit["classes"], shares, strict=False):
         if point is None or name == point["positive"]:
