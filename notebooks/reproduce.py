@@ -189,22 +189,21 @@ for path in (readings.SCHEDULES_FILE, readings.FINALISTS_FILE):
     per_digit = json.loads(path.read_text())["training"]
     for trial in readings.schedule_trials(path):
         sigmas = ", ".join(f"{sigma:g}" for sigma in trial.sigmas)
-        rows[per_digit, sigmas, trial.momentum] = {
+        name = f"{per_digit} a digit: σ {sigmas}; momentum {trial.momentum:g}"
+        rows[name] = {
             "correct, %": trial.accuracy,
             "inconsistent, %": trial.inconsistent,
             "distance": trial.distance,
         }
-trials = 100 * pd.DataFrame(rows).T
-trials.index.names = ["images a digit", "sigma", "momentum"]
-small = trials.xs(300).sort_index()
-assert small.xs(0.9, level="momentum")["correct, %"].idxmin() == "1, 2, 4"
+with_momentum = [t for t in readings.schedule_trials() if t.momentum]
+assert min(with_momentum, key=lambda t: t.accuracy).sigmas == (1, 2, 4)
 assert readings.chosen_reading().sigmas == (4, 2, 1)
-trials.round(2)
+(100 * pd.DataFrame(rows).T).round(2)
 
 # %% [markdown]
 # > **Table (Schedules of sigma).** Correct labels among the consistent validation images, and
-# > inconsistent images among all. Each row has one seed. The two rounds have different validation
-# > images, so compare rows only within a round.
+# > inconsistent images among all. A row gives the number of training images, and has one seed.
+# > The two rounds have different validation images, so compare rows only within a round.
 #
 # Every falling schedule is a little more accurate than the printed one, and momentum makes the family
 # much more consistent. The reversed list is the closest to the paper in both rounds, so we call it *the
