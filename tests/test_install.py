@@ -75,5 +75,7 @@ def test_installed_package_builds_the_same_book_and_is_left_untouched(tmp_path):
     assert "colab.research.google.com/github/owner/name/blob/launch/mnist.ipynb" in page
     assert "mybinder.org/v2/gh/owner/name/launch?labpath=mnist.ipynb" in page
     launched = nbformat.read(tmp_path / "my book/_launch/mnist.ipynb", as_version=4)
-    assert "git+https://github.com/owner/name" in launched.cells[0].source
+    note, installer = launched.cells[:2]
+    assert "companion" in note.source
+    assert "git+https://github.com/owner/name" in installer.source
     assert contents(tmp_path / "wheel/companion") == installed
