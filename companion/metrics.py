@@ -11,7 +11,7 @@ from companion.bounds import RatioBounds
 #: The confidence bins of the paper's Table 2, with the bottom and top ones that it leaves out.
 EDGES = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)
 #: Probabilities are compared to so many decimals, so that no bin or label hangs on rounding.
-_DECIMALS = 9
+TIED_DECIMALS = 9
 
 
 def wilson_interval(
@@ -77,7 +77,7 @@ def confidence_bins(confidence: ArrayLike, edges: ArrayLike = EDGES) -> Codes:
     >>> confidence_bins([0.4, 0.5, 0.8, 1.0], edges=[0.5, 0.8, 1]).tolist()
     [-1, 0, 1, 1]
     """
-    stated = np.round(as_floats(confidence, "confidence"), _DECIMALS)
+    stated = np.round(as_floats(confidence, "confidence"), TIED_DECIMALS)
     bins = as_floats(edges, "edges")
     inside = (stated >= bins[0]) & (stated <= bins[-1])
     return np.where(inside, np.digitize(stated, bins[1:-1]), -1)
@@ -230,7 +230,7 @@ def scorecard(
     truth = class_indices(classes, n_classes, names)
     if len(truth) != n_points:
         raise ValueError(f"classes must have shape ({n_points},), not {truth.shape}")
-    correct = posterior.round(_DECIMALS).argmax(axis=1) == truth
+    correct = posterior.round(TIED_DECIMALS).argmax(axis=1) == truth
     of_truth = np.maximum(posterior[np.arange(n_points), truth], np.finfo(float).eps)
     return {
         "accuracy": float(correct.mean()),

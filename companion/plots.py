@@ -17,6 +17,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from companion.bounds import RatioBounds
+from companion.metrics import TIED_DECIMALS
 
 #: Okabe and Ito's colours, which stay distinct under colour blindness. Class j is ``COLORS[j]``.
 COLORS = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
@@ -206,7 +207,7 @@ def plot_inconsistent(bounds: RatioBounds, X: ArrayLike, prevalence: ArrayLike, 
 
     x, y = values.T
     ax.scatter(x[bounds.consistent], y[bounds.consistent], s=6, color="0.8", label="consistent")
-    worst_last = np.argsort(loss.round(9), kind="stable")  # equal losses keep their order
+    worst_last = np.argsort(loss.round(TIED_DECIMALS), kind="stable")
     rows = worst_last[~bounds.consistent[worst_last]]
     dots = ax.scatter(x[rows], y[rows], s=12, c=loss[rows], vmin=0, vmax=loss.max() or 1)
     dots.set(cmap="plasma_r", label="inconsistent")

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from companion._shared.arrays import Floats
 from companion._shared.files import read_arrays
 from companion.bounds import RatioBounds
-from companion.metrics import scorecard
+from companion.metrics import TIED_DECIMALS, scorecard
 from companion.mnist.runs import STORED, Run
-from companion.mnist.tables import TIED_DECIMALS, best_guess
+from companion.mnist.tables import best_guess
 
 PLAIN = STORED.parent / "plain.npz"
 

@@ -12,12 +12,17 @@ from numpy.typing import ArrayLike
 
 from companion._shared.arrays import Codes, Floats
 from companion.bounds import RatioBounds
-from companion.metrics import EDGES, class_indices, reliability, scorecard, wilson_interval
+from companion.metrics import (
+    EDGES,
+    TIED_DECIMALS,
+    class_indices,
+    reliability,
+    scorecard,
+    wilson_interval,
+)
 from companion.mnist.runs import Run
 from companion.mnist.settings import as_list
 
-#: Numbers that agree to so many decimals are tied, so that no order hangs on rounding.
-TIED_DECIMALS = 9
 #: The paper's Table 1: training and test images of each digit.
 PAPER_TABLE_1 = {1: (6742, 1135), 2: (5958, 1032), 7: (6265, 1028)}
 #: The paper's Table 2 as (correct, samples): the inconsistent row, five bins, and all consistent.
