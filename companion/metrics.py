@@ -192,6 +192,27 @@ def class_indices(classes: ArrayLike, n_classes: int, names: ArrayLike | None = 
     return places[codes]
 
 
+def most_probable(posterior: Floats) -> Codes:
+    """The index of the most probable class in each row. A tie goes to the earlier class.
+
+    Parameters
+    ----------
+    posterior : ndarray of shape (n, K)
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from companion.metrics import most_probable
+    >>> most_probable(np.array([[0.2, 0.8], [0.5, 0.5 + 1e-16]])).tolist()
+    [1, 0]
+    """
+    return posterior.round(TIED_DECIMALS).argmax(axis=1)
+
+
 def scorecard(
     bounds: RatioBounds, classes: ArrayLike, prevalence: ArrayLike, names: ArrayLike | None = None
 ) -> dict[str, float]:
@@ -230,7 +251,7 @@ def scorecard(
     truth = class_indices(classes, n_classes, names)
     if len(truth) != n_points:
         raise ValueError(f"classes must have shape ({n_points},), not {truth.shape}")
-    correct = posterior.round(TIED_DECIMALS).argmax(axis=1) == truth
+    correct = most_probable(posterior) == truth
     of_truth = np.maximum(posterior[np.arange(n_points), truth], np.finfo(float).eps)
     return {
         "accuracy": float(correct.mean()),

@@ -9,7 +9,7 @@ from companion._shared.environment import shell_command
 from companion.grid import log_odds_grid, uniform_grid
 from companion.mnist.data import SHIPPED_DIGITS, parse_digits
 from companion.parameters import Rule, check_parameters, choice, integer, number, optional, scales
-from companion.training.methods import METHODS, methods_taking
+from companion.training.methods import METHODS, PRINTED_SIGMAS, methods_taking
 
 GRIDS = {"paper": uniform_grid(99), "log-odds": log_odds_grid(99, np.log(9999))}
 #: Two rows of each digit in the sixth that a method may hold out.
@@ -81,7 +81,7 @@ class Settings:
     normalisation: str = "image"
     channels: int = 4
     weights: str = "uniform"
-    sigmas: tuple[float, ...] = (1.0, 2.0, 4.0)
+    sigmas: tuple[float, ...] = PRINTED_SIGMAS
 
     def __post_init__(self) -> None:
         # This also replaces each field by its clean form, such as the text "1,2" by a tuple.

@@ -14,8 +14,8 @@ from companion._shared.arrays import Codes, Floats
 from companion.bounds import RatioBounds
 from companion.metrics import (
     EDGES,
-    TIED_DECIMALS,
     class_indices,
+    most_probable,
     reliability,
     scorecard,
     wilson_interval,
@@ -101,7 +101,7 @@ def best_guess(bounds: RatioBounds, prevalence: Floats) -> Codes:
     >>> best_guess(RatioBounds.from_log_densities([[0, 1], [1, 1]]), [0.5, 0.5]).tolist()
     [1, 0]
     """
-    return bounds.posterior(prevalence).round(TIED_DECIMALS).argmax(axis=1)
+    return most_probable(bounds.posterior(prevalence))
 
 
 def paper_table_2(split: str) -> list[tuple[int, int]]:

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from companion.training.snapshots import Snapshot
     from companion.training.task import Task
 
+#: The scales of Eq. 45, in the order that Algorithm 1 prints them.
+PRINTED_SIGMAS = (1.0, 2.0, 4.0)
+
 
 @dataclass(frozen=True)
 class Method:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from companion.training.methods import PRINTED_SIGMAS as PRINTED_SIGMAS
+
 #: The paper's gradient descent: its learning rate, and the full-batch steps in each stage.
 LEARNING_RATE = 0.01
 STEPS = 15
-#: The scales of Eq. 45, in the order that Algorithm 1 prints them.
-PRINTED_SIGMAS = (1.0, 2.0, 4.0)
 
 
 class Stage(NamedTuple):
