@@ -69,6 +69,13 @@ def test_a_table_shows_its_benchmarks_results(table):
         assert f"| {' | '.join(cells)} |" in MANUAL
 
 
+def test_the_total_of_false_alarms_is_the_benchmarks():
+    cells = pd.DataFrame(results("surveys")["false_alarms"])
+    warnings = (cells["warned"] * cells["runs"]).sum()
+    surveys = cells["runs"].sum()
+    assert f"{warnings:.0f} warnings in {surveys:,} surveys, or {warnings / surveys:.1%}" in MANUAL
+
+
 def test_the_example_finds_the_true_share():
     names = {}
     exec(re.search(r"```python\n(.*?)```", MANUAL, flags=re.DOTALL)[1], names)
