@@ -81,7 +81,7 @@ chi = heads.prevalence()
 # - **`printed`** is [Algorithm 1](truth.ipynb#algorithm-1), with the network of
 #   [Figure 4](mnist.ipynb#figure-4) and Eq. 45e as printed. It trains all the weights at every
 #   prevalence, in one chain of full-batch steps from the lowest prevalence to the highest. We use
-#   the run of [the last chapter](reproduce.ipynb), which says how we filled in the details.
+#   the printed reading of [the last chapter](reproduce.ipynb), which fills in the details.
 # - **`repaired`** keeps that network and still trains all its weights at every prevalence, but
 #   follows [what worked on the toy problem](truth.ipynb). Each prevalence restarts from one
 #   cross-entropy fit at equal prevalences, with a logit shift. It then descends the corrected loss

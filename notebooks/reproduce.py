@@ -9,29 +9,31 @@
 # %% [markdown]
 # # Does it reproduce?
 #
-# [The MNIST notebook](mnist.ipynb) reached the paper's accuracy by a cheaper method than the
-# paper's. Here we use the paper's own: its network, its loss, and
-# [Algorithm 1](truth.ipynb#algorithm-1) step for step, with all 99 prevalences. **Do we get its
-# numbers?**
+# [The MNIST notebook](mnist.ipynb) reached the paper's accuracy by a cheaper method than the paper's.
+# Here we use the paper's own: its network, its loss, and [Algorithm 1](truth.ipynb#algorithm-1) step
+# for step, with all 99 prevalences. **Do we get its numbers?**
 #
-# We do in part. At the paper's full size, **we reproduce its rate of inconsistent training images and
-# its share of confident ones. Its accuracy does not:** we fall about a point short. The paper leaves
-# details open, so this is a result about one reading of it, with one seed.
+# We do in part. The paper leaves details open, so we run two readings of it at its full size. With
+# $\sigma$ as printed, **our one run comes close to its rate of inconsistent training images, but falls
+# about a point short of its accuracy.** With the schedule of $\sigma$ reversed, three seeds are a little
+# more accurate on the consistent images, but more images are inconsistent. Neither reading reaches the
+# paper's accuracy.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
 # > - list what one must decide before Algorithm 1 can be run, and decide it fairly;
 # > - say which of the paper's results on digits we reproduce, and which we do not;
-# > - tell a difference that sampling explains from one that it does not.
+# > - tell a difference that sampling or the seed explains from one that they do not.
 #
 # The runs take from minutes to hours, so this chapter reads their stored labels and analyses them
-# live. The comparison with the paper uses the run on all its training images.
+# live. The comparison with the paper uses the runs on all its training images.
 
 # %% tags=["parameters"]
 seed = 0  # seeds the draw of confident images; any whole number from 0
 
 # %%
 import json
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -53,18 +55,20 @@ use_style()
 # %%
 runs = {len(r.classes["train"]): r for r in stored_runs("paper-*").values()}
 runs = dict(sorted(runs.items()))
-run = runs[max(runs)]
+printed = runs[max(runs)]
+chosen = list(stored_runs("chosen-?").values())
 paper = {split: tables.paper_table_2(split) for split in ("train", "test")}
 full_size = paper["train"][-1][1]
-assert max(runs) == full_size
-print(f"Our run trained on all {full_size:,} images, as the paper's did.")
+for run in (printed, *chosen):
+    assert len(run.classes["train"]) == full_size
+print(f"{1 + len(chosen)} runs trained on all {full_size:,} images.")
 
 # %% [markdown]
 # ## What the paper leaves open
 #
 # The paper gives the loss, the three values of $\sigma$, the grid, the learning rate of 0.01, and 15
-# full-batch steps for each minimisation. We keep all of these as printed, including the extra term of
-# Eq. 45e and [the rising $\sigma$](errata.ipynb#clarification-algorithm-1). It does not give:
+# full-batch steps for each minimisation. We begin with all of these as printed, including the extra
+# term of Eq. 45e and [the rising $\sigma$](errata.ipynb#clarification-algorithm-1). It does not give:
 #
 # - the **momentum** of its gradient descent;
 # - what its **normalisation** layers average over: each *image* by itself, or each channel over the
@@ -78,7 +82,7 @@ print(f"Our run trained on all {full_size:,} images, as the paper's did.")
 # from the training set and were not trained on. The test images played no part.
 
 # %% tags=["hide-input"]
-assert run.settings == readings.printed_reading()
+assert printed.settings == readings.printed_reading()
 sizes = json.loads(readings.DETAILS_FILE.read_text())
 print("Of each of the digits 2 and 7, {training} images".format(**sizes))
 print("were used to train, and {validation:,} to validate.".format(**sizes))
@@ -93,91 +97,22 @@ for trial in readings.details_trials():
 (100 * pd.DataFrame(rows).T).round(2)
 
 # %% [markdown]
-# > **Table (Eight readings of Algorithm 1).** One seed each, best first. We call the first row *the
-# > printed reading*, since it keeps $\sigma$ as printed.
+# > **Table (Eight readings of Algorithm 1).** One seed each, best first. A label *switches* if it
+# > changes anywhere along the grid, and *switches back* if it ever changes against the rising
+# > prevalence. We call the first row *the printed reading*, since it keeps $\sigma$ as printed.
 #
 # Every reading learns the task, and momentum helps each of them. The best few are too close for one
 # seed to rank them firmly. We kept four channels and one dense layer throughout, because the cost grows
 # as the square of the channels. A wider network might do better than what follows.
 #
-# ## The paper's numbers beside ours
+# ## Choosing a schedule of sigma
 #
-# All the paper's results on digits are counts in its [Table 2](mnist.ipynb#table-2). We compute the
-# same counts in the same way: intervals from the switches, the consistency test of Definition 14, and
-# the confidence $Z$ as a mean over the vertices of the feasible set.
-#
-# Two runs never give equal counts, so we need a rule for "the same". For each share we ask how often
-# two samples from one population would differ as much, by Fisher's exact test. If it is at least 1
-# time in 100, the two *agree*. Otherwise we say whether ours is *higher* or *lower*. This is a rule of
-# thumb and no proof. It ignores the luck of the seed, and with few images it can hardly fail.
-
-# %% tags=["hide-input"]
-ours = {
-    split: tables.table_2(
-        run.bounds(split), run.classes[split], run.prevalence(split)
-    )
-    for split in paper
-}
-names = {"train": "training", "test": "test"}
-
-
-def verdict(theirs, mine):
-    """Compare two counts, each given as (how many, of how many)."""
-    a, n = theirs
-    b, m = mine
-    if min(n, m) < 10:
-        return "too few"
-    if fisher_exact([[a, n - a], [b, m - b]]).pvalue >= 0.01:
-        return "agrees"
-    return "higher" if b / m > a / n else "lower"
-
-
-def compare(*both):
-    shares = [f"{k / n:.2%}" if n else "–" for k, n in both]
-    return [*shares, verdict(*both), *(f"{k:,} of {n:,}" for k, n in both)]
-
-
-def side_by_side(rows):
-    headings = ["paper", "ours", "verdict", "paper's count", "our count"]
-    return pd.DataFrame(rows, index=headings).T
-
-
-assert verdict((95, 1000), (20, 1000)) == "lower"
-assert verdict((95, 1000), (90, 1000)) == "agrees"
-
-rows = {}
-for split, table in ours.items():
-    printed = paper[split]
-    total = table.samples["All"]
-    rows[f"{names[split]}: inconsistent, of all"] = compare(
-        (printed[0][1], printed[-1][1]), (table.samples.iloc[0], total)
-    )
-    rows[f"{names[split]}: correct, of consistent"] = compare(
-        printed[-2], tuple(table.loc["All consistent", ["correct", "samples"]])
-    )
-headline = side_by_side(rows)
-assert headline["verdict"].tolist() == ["agrees", "lower", "higher", "lower"]
-headline
-
-# %% [markdown]
-# > **Table (The main results).** The share of all images that are inconsistent, and the share of the
-# > consistent ones that are labelled correctly.
-#
-# We reproduce the paper's central finding: networks trained apart by its algorithm are consistent at all
-# but about half a percent of the images. On the training images our count is close to its count. On the
-# test images we find about the same rate again, where it found none.
-#
-# Our accuracy is clearly lower. It is as low on the training images as on the test images, so our
-# networks do not overfit: they fail to fit even what they see. The gap is no evidence that the
-# paper's figure is wrong, and the next section follows one lead on its cause.
-#
-# ## Is the schedule of sigma the cause?
-#
-# Eq. 45 divides by $\sigma$, and the loss tends to the 0-1 loss as $\sigma$ falls to 0. The printed
-# list 1, 2, 4 rises, so each stage is flatter than the one before, and its steps are shorter. Two slips
-# of notation would make it fall: the list could be reversed, or it could hold the values of
-# $1/\sigma$. We do not know what the authors ran, so we try both, and one schedule that is sharper
-# still.
+# One detail that the paper does give is in doubt as well. Eq. 45 divides by $\sigma$, and the loss
+# tends to the 0-1 loss as $\sigma$ falls to 0. The printed list 1, 2, 4 rises. Its first value only
+# starts the network off; at each prevalence the algorithm then minimises at 2 and ends at 4, where
+# the loss is flatter. Two slips of notation would make it end on the sharper loss: the list could be
+# printed backwards, or it could hold the values of $1/\sigma$. We do not know what the authors ran,
+# so we try both, and one schedule that is sharper still.
 #
 # Each trial is scored on validation images by its **distance** from the paper's test results: the gap
 # in accuracy plus the gap in inconsistency, in percentage points. The two closest are tried again on
@@ -205,19 +140,195 @@ assert readings.chosen_reading().sigmas == (4, 2, 1)
 # > inconsistent images among all. A row gives the number of training images, and has one seed.
 # > The two rounds have different validation images, so compare rows only within a round.
 #
-# Every falling schedule is a little more accurate than the printed one, and momentum makes the family
-# much more consistent. The reversed list is the closest to the paper in both rounds, so we call it *the
-# chosen reading*. Its lead over the reciprocals lies in consistency, and is small enough for another
-# seed to reverse it.
+# In these trials each falling schedule is a little more accurate than the printed one, and momentum
+# makes the family much more consistent. The reversed list is the closest to the paper in both rounds,
+# so we call it *the chosen reading*. Its lead over the reciprocals lies in consistency, and is small
+# enough for another seed to reverse it.
 #
-# So the schedule explains a part of the gap at this size. **Whether the chosen reading reaches the
-# paper's accuracy at full size is not measured here.** The command that would measure it is
-# [below](reproduce.ipynb#remaking-the-runs).
+# The idea of a falling schedule came from exploratory runs that were scored on the test images, but the
+# choice among the candidates used only this table. We then ran the chosen reading at full size with
+# three seeds. A seed sets the initial weights and nothing else, since every step uses all the images.
+#
+# ## The paper's numbers beside ours
+#
+# All the paper's results on digits are counts in its [Table 2](mnist.ipynb#table-2). We compute the
+# same counts in the same way: intervals from the switches, the consistency test of Definition 14, and
+# the confidence $Z$, which is the probability that the model gives to its own label, as a mean over the
+# vertices of the feasible set.
+#
+# Two runs never give equal counts, so we need a rule for "the same". For each share we ask how often
+# two samples from one population would differ as much, by Fisher's exact test. If it is at least 1
+# time in 100, the two *agree*. Otherwise we say whether ours is *higher* or *lower*. This is a rule of
+# thumb and no proof. "Agrees" means only that the test found no difference, and with few images it
+# seldom finds one. It treats the two counts as independent, though they come from the same images, and
+# it knows nothing of the luck of the seed.
+#
+# The seeds all label the same images, so we may not add their counts as if they were a larger sample.
+# Each seed gets a verdict of its own, and where the verdicts differ we show them all, as in "agrees or
+# lower".
+
+# %% tags=["hide-input"]
+named = {"printed": printed}
+for run in chosen:
+    assert replace(run.settings, seed=0) == readings.chosen_reading()
+    named[f"seed {run.settings.seed}"] = run
+seeds = list(named)[1:]
+splits = {"train": "training", "test": "test"}
+
+# Every row of Table 2 as (correct, images), for the paper and for each run.
+INCONSISTENT, CONSISTENT, ALL = 0, -2, -1
+counts = {"paper": paper}
+for name, run in named.items():
+    counts[name] = {}
+    for split in splits:
+        table = tables.table_2(
+            run.bounds(split), run.classes[split], run.prevalence(split)
+        )
+        counts[name][split] = table[["correct", "samples"]].to_numpy()
+row_names = table.index
+
+
+def share_of_all(split, row):
+    """By source, the images in this row and the images in all."""
+    return {k: (c[split][row][1], c[split][ALL][1]) for k, c in counts.items()}
+
+
+def share_correct(split, row):
+    """By source, the correct images in this row and all its images."""
+    return {k: tuple(c[split][row]) for k, c in counts.items()}
+
+
+def verdict(theirs, mine):
+    """Compare two counts, each given as (how many, of how many)."""
+    a, n = theirs
+    b, m = mine
+    if min(n, m) < 10:
+        return "too few"
+    if fisher_exact([[a, n - a], [b, m - b]]).pvalue >= 0.01:
+        return "agrees"
+    return "higher" if b / m > a / n else "lower"
+
+
+def compare(found):
+    """One row of a comparison, from each source's (how many, of how many)."""
+    share = {name: k / n if n else np.nan for name, (k, n) in found.items()}
+    said = {name: verdict(found["paper"], found[name]) for name in named}
+    by_seed = np.array([share[name] for name in seeds])
+    verdicts = " or ".join(sorted({said[name] for name in seeds}))
+    return {
+        "paper": f"{share['paper']:.2%}" if found["paper"][1] else "–",
+        "printed": f"{share['printed']:.2%} ({said['printed']})",
+        "chosen": f"{by_seed.mean():.2%} ({verdicts})",
+        "range of its seeds": f"{by_seed.min():.2%} to {by_seed.max():.2%}",
+    }
+
+
+assert verdict((95, 1000), (20, 1000)) == "lower"
+assert verdict((95, 1000), (90, 1000)) == "agrees"
+
+rows = {}
+for split, name in splits.items():
+    rows[f"{name}: inconsistent"] = compare(share_of_all(split, INCONSISTENT))
+    rows[f"{name}: correct"] = compare(share_correct(split, CONSISTENT))
+
+# The text below rests on these comparisons.
+rates = share_of_all("train", INCONSISTENT)
+assert verdict(rates["paper"], rates["printed"]) == "agrees"
+assert all(verdict(rates["paper"], rates[s]) == "higher" for s in seeds)
+for split in splits:
+    found = share_correct(split, CONSISTENT)
+    accuracy = {source: k / n for source, (k, n) in found.items()}
+    for name in seeds:
+        assert accuracy["printed"] < accuracy[name] < accuracy["paper"]
+pd.DataFrame(rows).T
+
+# %% [markdown]
+# > **Table (The main results).** The share of all images that are inconsistent, and the share of the
+# > consistent ones that are labelled correctly. The chosen reading's share is the mean of its seeds.
+#
+# **The printed reading** gives networks that were trained apart, and yet are consistent at all but about
+# half a percent of the images. On the training images our count is close to the paper's. That is one
+# seed, and the range in the last column shows how much a seed can move it. On the test images we find
+# about the same rate again, where the paper found none. Our accuracy is clearly lower.
+#
+# **The chosen reading** is more accurate on its consistent images, but under every seed it stays
+# below the paper. Where a seed "agrees", the test images are too few to tell; the training images
+# settle it. It also has more inconsistent images than the printed reading, and so loses the result
+# that agreed. On the small training set the two were equally consistent, so the validation trials did
+# not foretell this.
+#
+# Its gain is also smaller than it looks. The accuracy above leaves out the inconsistent images, which
+# are hard ones, so a run can raise it by setting more of them aside. To compare like with like, we
+# give every image its most probable label, our *best guess*, and count all of them.
+
+# %% tags=["hide-input"]
+rows = {}
+for name in named:
+    rows[name] = {}
+    for split, title in splits.items():
+        correct, images = counts[name][split][ALL]
+        rows[name][f"{title}: correct, %"] = 100 * correct / images
+        rows[name][f"{title}: errors"] = images - correct
+all_images = pd.DataFrame.from_dict(rows, orient="index")
+test_errors = all_images["test: errors"]
+gain = test_errors["printed"] - test_errors["seed 0"]
+assert 0 < gain <= np.ptp(test_errors[seeds])
+right, tested = paper["test"][ALL]
+print(f"The paper has {tested - right} test errors.")
+all_images.round(2)
+
+# %% [markdown]
+# > **Table (Every image counted).** The seeds are those of the chosen reading. The printed reading has
+# > the same initial weights as seed 0, so those two rows differ only in the schedule and the processor.
+#
+# From the same start, the reversed schedule makes fewer errors. But on the test images another seed
+# moves the count by as much, and all the runs are far from the paper. **So reversing the schedule
+# does not close the gap.** We stored no other schedule at full size.
+#
+# In every run the accuracy is about as low on the training images as on the test images. Our networks
+# do not overfit: they fail to fit even what they see, where the paper's make few training errors. That
+# points to the optimisation, or to a detail that we held fixed, but we have not found the cause. The
+# gap is no evidence that the paper's figure is wrong.
+#
+# ## Are the same images inconsistent under every seed?
+#
+# The paper suggests that the consistency test finds data that a network cannot analyse. Does that lie
+# in the image or in the network? If it lay in the image alone, every seed would flag the same ones. If
+# it were the luck of the network alone, the seeds would flag images independently. The expected number
+# flagged by all of them would then be the number of images times the product of the seeds' rates.
+
+# %% tags=["hide-input"]
+rows = {}
+for split, name in splits.items():
+    flags = np.array([~run.bounds(split).consistent for run in chosen])
+    times = flags.sum(axis=0)
+    by_all = (times == len(chosen)).sum()
+    by_chance = len(times) * flags.mean(axis=1).prod()
+    rows[name] = {
+        "flagged by each seed": ", ".join(map(str, flags.sum(axis=1))),
+        "by at least one": (times > 0).sum(),
+        "by one only": (times == 1).sum(),
+        "by all": by_all,
+        "by all, if independent": f"{by_chance:.2g}",
+    }
+    assert 10 * by_chance < by_all < (times > 0).sum() / 4
+    assert (times == 1).sum() > (times > 0).sum() / 2
+pd.DataFrame(rows)
+
+# %% [markdown]
+# > **Table (Inconsistent images across seeds).** Numbers of images, under the chosen reading.
+#
+# **Mostly they are not the same.** Most of the images that any seed flags are flagged by that seed
+# alone, and few by all. Yet those few are far more than independence would give. So some images are
+# prone to inconsistency, and the initial weights decide which of them show it. A flag tells us that
+# *this* family has no probabilistic reading at the image. An image that passes may well be flagged
+# after retraining.
 #
 # ## Table 2, row by row
 #
 # Table 2 also sorts the consistent images by their confidence. As in the paper, nearly all of ours
-# have $Z\ge0.98$, and the doubtful ones are much more often wrong. The single rows do not match.
+# have $Z\ge0.98$, and the doubtful ones are much more often wrong. The printed reading has the paper's
+# share of such confident images, and the chosen one has fewer. Most of the single rows do not match.
 #
 # <!-- site-only -->
 #
@@ -226,52 +337,70 @@ assert readings.chosen_reading().sigmas == (4, 2, 1)
 # %%
 shares = {}
 hits = {}
-for split, table in ours.items():
-    for place in range(2, 8):
-        name = f"{names[split]}: {table.index[place]}"
-        row = table.iloc[place]
-        correct, images = paper[split][place]
-        shares[name] = compare(
-            (images, paper[split][-1][1]), (row.samples, table.samples["All"])
-        )
-        hits[name] = compare((correct, images), (row.correct, row.samples))
-side_by_side(shares)
+for split, name in splits.items():
+    for row in range(2, 8):
+        title = f"{name}: {row_names[row]}"
+        shares[title] = compare(share_of_all(split, row))
+        hits[title] = compare(share_correct(split, row))
+pd.DataFrame(shares).T
 
 # %% [markdown]
 # > **Table (How confident).** The share of all images in each range of $Z$. The paper does not print
 # > the range $Z\ge0.98$, which follows from its totals.
 
 # %%
-side_by_side(hits)
+pd.DataFrame(hits).T
 
 # %% [markdown]
 # > **Table (How often right).** The share of the images in each range of $Z$ that are labelled
 # > correctly.
+
+# %% tags=["hide-input"]
+rows = {}
+for split, name in splits.items():
+    for row, title in enumerate(row_names):
+        found = share_correct(split, row)
+        rows[f"{name}: {title}"] = {
+            source: f"{k:,} of {n:,}" for source, (k, n) in found.items()
+        }
+pd.DataFrame(rows).T
+
+# %% [markdown]
+# > **Table (The counts).** Correct labels, of the images in each row. The seeds are those of the chosen
+# > reading. We label an inconsistent image by our best guess; the paper gives it no label.
 #
-# The share of images with $Z\ge0.98$ is the paper's. The other rows do not match: the paper's
-# doubtful images lie mostly just below 0.98, and ours are spread out. Among our training images, most
-# of those rows are right less often than their $Z$ says, which is the overconfidence that the paper
-# suspects in its own model. At $Z\ge0.98$ the paper has no test error at all, and we have dozens.
+# The paper's doubtful images lie mostly just below 0.98. Those of the printed reading are spread out,
+# and among its training images most rows are right less often than their $Z$ says. The paper finds
+# its own model calibrated, or at most slightly overconfident, and this run is worse than that. The
+# chosen reading doubts more images, and is right more often where it is sure. Still, at $Z\ge0.98$
+# the paper has no test error at all, and each of our runs has over a dozen.
 #
 # The paper also says that its classifiers "occasionally violate monotonicity", and gives no count.
 
 # %%
-steps = np.diff(run.labels["test"].astype(int), axis=2)
-own = np.array([run.classes["test"] != absent for absent in (2, 1, 0)])
-switches_back = (steps > 0).any(axis=2)
-print("A pair's label switches back on")
-print(f"{switches_back[own].mean():.1%} of the test images of its digits,")
-print(f"and {switches_back[~own].mean():.1%} of those of the third digit.")
+own = np.array([printed.classes["test"] != absent for absent in (2, 1, 0)])
+rows = {}
+for name, run in named.items():
+    steps = np.diff(run.labels["test"].astype(int), axis=2)
+    switches_back = (steps > 0).any(axis=2)
+    rows[name] = {
+        "the pair's own digits, %": switches_back[own].mean(),
+        "the third digit, %": switches_back[~own].mean(),
+    }
+(100 * pd.DataFrame(rows).T).round(1)
 
 # %% [markdown]
+# > **Table (Labels that switch back).** The share of test images at which a pair's label is not
+# > monotone in the prevalence.
+#
 # That agrees with "occasionally" where it matters. Most non-monotone labels are on the third digit,
 # which the pair never trained on, and where the theory does not ask it to be monotone.
 #
 # ## The paper's pictures beside ours
 #
 # The paper's Figures 6 to 8 show training images: the inconsistent ones, some uncertain ones and some
-# confident ones. Our uncertain and confident images are as it describes them, but most of our
-# inconsistent ones are legible, and it says that many of its own are not.
+# confident ones. We draw the same from the printed reading. The paper says that many of its
+# inconsistent images resemble none of the digits, while our best guess labels most of ours correctly.
 #
 # <!-- site-only -->
 #
@@ -279,14 +408,15 @@ print(f"and {switches_back[~own].mean():.1%} of those of the third digit.")
 # pictures side by side.
 
 # %% tags=["hide-input"]
-images = load_images(run.settings).train
-bounds = run.bounds("train")
-z = tables.pointwise_accuracy(bounds, run.prevalence("train"))
-right = tables.best_guess(bounds, run.prevalence("train")) == images.classes
+images = load_images(printed.settings).train
+bounds = printed.bounds("train")
+prevalence = printed.prevalence("train")
+z = tables.pointwise_accuracy(bounds, prevalence)
+right = tables.best_guess(bounds, prevalence) == images.classes
 
 
 def show_images(rows, alt):
-    captions = [str(run.settings.digits[j]) for j in images.classes[rows]]
+    captions = [str(printed.settings.digits[j]) for j in images.classes[rows]]
     show(gallery(images.pixels[rows], captions), alt)
     print(f"{right[rows].sum()} of these {len(rows)} get the right label.")
 
@@ -299,9 +429,9 @@ show_images(flagged[:100], "The inconsistent training images.")
 # > **Figure (Our Figure 6).** The inconsistent training images, up to a hundred, under their true
 # > digits. Their label is our best guess; the paper gives them none.
 #
-# The paper finds that many of its inconsistent images do not look like any of the three digits. We do not
-# reproduce that. Ours are often slanted, blotted or cramped, but to our eye most are legible, and the
-# best guess labels most of them correctly.
+# The paper finds that many of its inconsistent images do not look like any of the three digits. Ours
+# are often slanted, blotted or cramped, but most look legible. That is a language model's judgement, so
+# make your own. The best guess labels most of them correctly.
 
 # %% tags=["hide-input"]
 doubtful = np.argsort(z.round(9), kind="stable")[:20]
@@ -318,8 +448,8 @@ show_images(sure[:20], "Twenty training images with high confidence.")
 # %% [markdown]
 # > **Figure (Our Figure 8).** A random draw from the training images with $Z\ge0.98$.
 #
-# These two agree with the paper. The uncertain images are atypical, such as flattened twos, and they are
-# labelled correctly about as often as their $Z$ says. The confident ones are labelled correctly.
+# The uncertain images are atypical, such as flattened twos, and about half of them get the right label.
+# The confident ones are labelled correctly.
 #
 # ## Accuracy against training size
 #
@@ -328,18 +458,26 @@ show_images(sure[:20], "Twenty training images with high confidence.")
 
 # %% tags=["hide-input"]
 sizes = list(runs)
-n = len(run.classes["test"])
+n = len(printed.classes["test"])
 errors = np.array([(~outcomes(r)[1]).sum() for r in runs.values()])
 flags = np.array([(~r.bounds().consistent).sum() for r in runs.values()])
 fig, ax = plt.subplots(figsize=(5.5, 3.6))
 for x, wrong, total, name, color, style in [
-    (sizes, errors, n, "our runs", COLORS[1], "o-"),
+    (sizes, errors, n, "printed reading", COLORS[1], "o-"),
     ([full_size], np.diff([paper["test"][-1]])[0], n, "the paper", "k", "s"),
 ]:
     low, high = wilson_interval(total - wrong, total)
     share = 1 - wrong / total
     spread = 100 * np.array([share - low, high - share])
     ax.errorbar(x, 100 * share, spread, fmt=style, color=color, label=name)
+by_seed = [100 * outcomes(run)[1].mean() for run in chosen]
+ax.plot(
+    [full_size] * len(chosen),
+    by_seed,
+    "<",
+    color=COLORS[0],
+    label="chosen reading, each seed",
+)
 ax.set(xscale="log", xlabel="training images", ylabel="test accuracy, %")
 ax.xaxis.set_major_formatter("{x:,.0f}")
 ax.legend(loc="lower right")
@@ -351,49 +489,59 @@ assert (np.diff(errors) < 0).all()
 
 # %% [markdown]
 # > **Figure (Accuracy against training size).** All test images, with an inconsistent one counted by
-# > its best guess. One seed at each size; the bars are 95% intervals for the choice of test images only.
+# > its best guess. The printed reading has one seed at each size. The bars are 95% intervals for the
+# > choice of test images only.
 #
 # Accuracy rises with the training set, but ever more slowly, and stays below the paper's. That fits what
-# we saw above: more images cannot help much when the steps are too few or the network is too narrow. The
-# same architecture does pass the paper's accuracy when it is [trained in another way](methods.ipynb).
+# we saw above: more images cannot help much when a network fails to fit those it has. The same
+# architecture does pass the paper's accuracy when it is [trained in another way](methods.ipynb), so the
+# limit seems to lie in the optimisation, and not in the size of the network.
 #
-# > **Take-away.** Algorithm 1, run as printed and at full size, learns the digits and gives a family that is
-# > almost everywhere consistent, at the rate that the paper reports for its training set. Under our
-# > reading it does not reach the paper's accuracy, or its test set without one inconsistent image. The
-# > details that the paper leaves open changed the error by a factor of two in our trials, and a falling
-# > $\sigma$ helped too. Either could account for the gap.
+# > **Take-away.** Algorithm 1, run as printed and at full size, learns the digits and gives a family
+# > that is almost everywhere consistent, in our one run at about the rate that the paper reports for
+# > its training set. Reversing the schedule of $\sigma$ fits the training images better, but leaves
+# > more images inconsistent, and its gain on the test images is within the spread of the seeds.
+# > Neither reading reaches the paper's accuracy, or its test set without one inconsistent image. We
+# > do not know what the authors ran: in small trials, the details that they leave open changed the
+# > error by a factor of two. Which images are inconsistent depends much on the seed.
 #
 # ## Remaking the runs
 #
-# These commands made the stored runs, in the CPU time shown. The three pairs train side by side, so
-# on two cores the wait is about half of it.
+# These commands made the printed reading's runs, in the CPU time shown. The three pairs train side by
+# side, so on two idle cores the wait is about half of it.
 
 # %% tags=["hide-input"]
-for stored in runs.values():
-    minutes = stored.record["cpu_seconds"] / 60
-    print(f"{stored.record['command']:<42}{minutes:5.1f} CPU minutes")
-print("Measured on", run.record["hardware"])
+for run in runs.values():
+    minutes = run.record["cpu_seconds"] / 60
+    print(f"{run.record['command']:<42}{minutes:5.1f} CPU minutes")
+print("Measured on", printed.record["hardware"])
 
 # %% [markdown]
-# The [MNIST notebook](mnist.ipynb) does the same work under papermill, on a GPU if there is one. The
-# first command below repeats the printed reading, and the second runs the chosen one. Add
+# The [MNIST notebook](mnist.ipynb) does the same work under papermill, on a GPU if there is one. These
+# commands made the chosen reading's runs. Put a folder's name for `DIR`; if a run is interrupted, the
+# same command resumes it. Leave out `-r sigmas 4,2,1` for the printed reading, and add
 # `-p subsample 400` for a small run.
 
 # %% tags=["hide-input"]
-for settings in (readings.printed_reading(), readings.chosen_reading()):
-    print(settings.command())
+for run in chosen:
+    wall = run.record["seconds"] / 60
+    cpu = run.record["cpu_seconds"] / 60
+    print(run.record["command"])
+    print(f"    {wall:.0f} minutes, {cpu:.0f} CPU minutes", end="")
+    print(" on", run.record["hardware"])
 
 # %% [markdown]
 # On a CPU, both ways compute the network's gradient with a C source that they compile at the start.
 # Without a compiler they say so and use torch, which is
-# [over ten times slower](../book/speed.md#a-step-of-algorithm-1). Rounding differs between processors,
-# and thousands of steps can magnify it, so expect slightly different labels. The jobs `choose`,
-# `schedules` and `finalists` of `benchmarks/algorithm1.py` repeat the comparisons of readings.
+# [over ten times slower](../book/speed.md#a-step-of-algorithm-1). Rounding differs between
+# processors, and thousands of steps can magnify it, so expect slightly different labels. The jobs
+# `choose`, `schedules` and `finalists` of `benchmarks/algorithm1.py` repeat the comparisons of
+# readings.
 #
 # ## Exercises
 #
-# > **Exercise 1.** The paper gives an inconsistent image no label. What is our test accuracy if every
-# > inconsistent image counts as wrong, and if they are simply left out?
+# > **Exercise 1.** The paper gives an inconsistent image no label. What is the printed reading's test
+# > accuracy if every inconsistent image counts as wrong, and if they are simply left out?
 
 # %% [markdown] tags=["solution"]
 # **Solution.** Let $c$ of the $n$ images be consistent, and $a$ of those be labelled correctly. Counting
@@ -401,8 +549,8 @@ for settings in (readings.printed_reading(), readings.chosen_reading()):
 # first. The paper had no inconsistent test image, so for it $c=n$ and all three are the same number.
 
 # %% tags=["solution"]
-a, c = ours["test"].loc["All consistent", ["correct", "samples"]]
-guessed = outcomes(run)[1].mean()
+a, c = counts["printed"]["test"][CONSISTENT]
+guessed = outcomes(printed)[1].mean()
 print(f"Counted wrong: {a / n:.2%}. Left out: {a / c:.2%}.")
 print(f"With our best guess: {guessed:.2%}.")
 assert a / n <= guessed <= (a + n - c) / n

@@ -27,6 +27,14 @@ def the_picture():
     ]
 
 
+def chosen_reading():
+    runs = stored_runs("chosen-?").values()
+    counts = [tables.table_2(run.bounds(), run.classes["test"], run.prevalence()) for run in runs]
+    right = np.mean([t.correct["All consistent"] / t.samples["All consistent"] for t in counts])
+    flagged = np.mean([t.samples["Inconsistent"] / t.samples["All"] for t in counts])
+    return [f"three seeds average {right:.1%} right", f"with {flagged:.1%} of the test images"]
+
+
 def algorithm_1():
     run = stored_runs("paper-full")["paper-full"]
     test = tables.table_2(run.bounds(), run.classes["test"], run.prevalence())
@@ -68,7 +76,8 @@ def the_peers():
 
 @pytest.fixture(scope="module")
 def phrases():
-    return [*the_picture(), *algorithm_1(), *the_default_method(), *the_peers()]
+    parts = [the_picture, algorithm_1, chosen_reading, the_default_method, the_peers]
+    return [phrase for part in parts for phrase in part()]
 
 
 def test_each_stored_figure_is_quoted_as_it_is(phrases):

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from companion.metrics import calibration_error, reliability, wilson_interval
 from companion.mnist import experiment
-from companion.mnist.readings import printed_reading
+from companion.mnist.readings import chosen_reading, printed_reading
 from companion.mnist.runs import GRIDS, Run, Settings, stored_runs
 from companion.training import algorithm1, checkpoints, compiled, fitting, workers
 from companion.training.checkpoints import Checkpoints, Paused
@@ -180,6 +180,14 @@ def test_stored_runs_say_how_to_remake_them():
         elif not name.startswith("gpu-"):
             assert run.record["command"] == run.settings.command()
         assert {"versions", "hardware", "seconds"} <= set(run.record)
+
+
+def test_three_seeds_of_the_chosen_reading_are_stored_at_full_size():
+    runs = stored_runs("chosen-*")
+    assert list(runs) == ["chosen-0", "chosen-1", "chosen-2"]
+    for seed, run in enumerate(runs.values()):
+        assert run.settings == replace(chosen_reading(), seed=seed)
+        assert run.labels["train"].shape == (3, 18965, 99)
 
 
 def test_wilson_interval_equals_scipys():
