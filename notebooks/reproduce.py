@@ -474,7 +474,8 @@ by_seed = [100 * outcomes(run)[1].mean() for run in chosen]
 ax.plot(
     [full_size] * len(chosen),
     by_seed,
-    "<",
+    "_",
+    markersize=22,
     color=COLORS[0],
     label="chosen reading, each seed",
 )
