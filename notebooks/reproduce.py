@@ -168,15 +168,17 @@ assert readings.chosen_reading().sigmas == (4, 2, 1)
 # lower".
 
 # %% tags=["hide-input"]
-named = {"printed": printed}
 for run in chosen:
     assert replace(run.settings, seed=0) == readings.chosen_reading()
-    named[f"seed {run.settings.seed}"] = run
-seeds = list(named)[1:]
+seeds = {f"seed {run.settings.seed}": run for run in chosen}
+named = {"printed": printed} | seeds
 splits = {"train": "training", "test": "test"}
 
 # Every row of Table 2 as (correct, images), for the paper and for each run.
-INCONSISTENT, CONSISTENT, ALL = 0, -2, -1
+INCONSISTENT = 0
+RANGES_OF_Z = range(2, 8)  # from 0.5 up; the paper lists nothing below
+CONSISTENT = -2
+ALL = -1
 counts = {"paper": paper}
 for name, run in named.items():
     counts[name] = {}
@@ -190,12 +192,17 @@ row_names = table.index
 
 def share_of_all(split, row):
     """By source, the images in this row and the images in all."""
-    return {k: (c[split][row][1], c[split][ALL][1]) for k, c in counts.items()}
+    found = {}
+    for source, by_split in counts.items():
+        _, in_row = by_split[split][row]
+        _, in_all = by_split[split][ALL]
+        found[source] = (in_row, in_all)
+    return found
 
 
 def share_correct(split, row):
     """By source, the correct images in this row and all its images."""
-    return {k: tuple(c[split][row]) for k, c in counts.items()}
+    return {source: counts[source][split][row] for source in counts}
 
 
 def verdict(theirs, mine):
@@ -226,21 +233,22 @@ def compare(found):
 assert verdict((95, 1000), (20, 1000)) == "lower"
 assert verdict((95, 1000), (90, 1000)) == "agrees"
 
-rows = {}
+results = {}
 for split, name in splits.items():
-    rows[f"{name}: inconsistent"] = compare(share_of_all(split, INCONSISTENT))
-    rows[f"{name}: correct"] = compare(share_correct(split, CONSISTENT))
+    results[f"{name}: inconsistent"] = share_of_all(split, INCONSISTENT)
+    results[f"{name}: correct"] = share_correct(split, CONSISTENT)
 
 # The text below rests on these comparisons.
-rates = share_of_all("train", INCONSISTENT)
-assert verdict(rates["paper"], rates["printed"]) == "agrees"
-assert all(verdict(rates["paper"], rates[s]) == "higher" for s in seeds)
+said = [verdict(row["paper"], row["printed"]) for row in results.values()]
+assert said == ["agrees", "lower", "higher", "lower"]
+rates = results["training: inconsistent"]
+assert all(verdict(rates["paper"], rates[name]) == "higher" for name in seeds)
 for split in splits:
     found = share_correct(split, CONSISTENT)
     accuracy = {source: k / n for source, (k, n) in found.items()}
     for name in seeds:
         assert accuracy["printed"] < accuracy[name] < accuracy["paper"]
-pd.DataFrame(rows).T
+pd.DataFrame({title: compare(found) for title, found in results.items()}).T
 
 # %% [markdown]
 # > **Table (The main results).** The share of all images that are inconsistent, and the share of the
@@ -272,7 +280,7 @@ for name in named:
 all_images = pd.DataFrame.from_dict(rows, orient="index")
 test_errors = all_images["test: errors"]
 gain = test_errors["printed"] - test_errors["seed 0"]
-assert 0 < gain <= np.ptp(test_errors[seeds])
+assert 0 < gain <= np.ptp(test_errors[list(seeds)])
 right, tested = paper["test"][ALL]
 print(f"The paper has {tested - right} test errors.")
 all_images.round(2)
@@ -302,17 +310,21 @@ rows = {}
 for split, name in splits.items():
     flags = np.array([~run.bounds(split).consistent for run in chosen])
     times = flags.sum(axis=0)
+    by_any = (times > 0).sum()
+    by_one = (times == 1).sum()
     by_all = (times == len(chosen)).sum()
     by_chance = len(times) * flags.mean(axis=1).prod()
     rows[name] = {
         "flagged by each seed": ", ".join(map(str, flags.sum(axis=1))),
-        "by at least one": (times > 0).sum(),
-        "by one only": (times == 1).sum(),
+        "by at least one": by_any,
+        "by one only": by_one,
         "by all": by_all,
         "by all, if independent": f"{by_chance:.2g}",
     }
-    assert 10 * by_chance < by_all < (times > 0).sum() / 4
-    assert (times == 1).sum() > (times > 0).sum() / 2
+    # What the text below means by "most", "few" and "far more".
+    assert by_one > by_any / 2
+    assert by_all < by_any / 4
+    assert by_all > 10 * by_chance
 pd.DataFrame(rows)
 
 # %% [markdown]
@@ -338,7 +350,7 @@ pd.DataFrame(rows)
 shares = {}
 hits = {}
 for split, name in splits.items():
-    for row in range(2, 8):
+    for row in RANGES_OF_Z:
         title = f"{name}: {row_names[row]}"
         shares[title] = compare(share_of_all(split, row))
         hits[title] = compare(share_correct(split, row))

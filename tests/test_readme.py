@@ -27,7 +27,7 @@ def the_picture():
     ]
 
 
-def chosen_reading():
+def its_reversed_schedule():
     runs = stored_runs("chosen-?").values()
     counts = [tables.table_2(run.bounds(), run.classes["test"], run.prevalence()) for run in runs]
     right = np.mean([t.correct["All consistent"] / t.samples["All consistent"] for t in counts])
@@ -76,7 +76,7 @@ def the_peers():
 
 @pytest.fixture(scope="module")
 def phrases():
-    parts = [the_picture, algorithm_1, chosen_reading, the_default_method, the_peers]
+    parts = [the_picture, algorithm_1, its_reversed_schedule, the_default_method, the_peers]
     return [phrase for part in parts for phrase in part()]
 
 
