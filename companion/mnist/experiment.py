@@ -180,7 +180,7 @@ class _PaperMaker:
 
 def _can_compile(settings: Settings) -> bool:
     """Whether the compiled step covers this run and can be built. Warns if it only covers it."""
-    full_batches = "batch_size" not in METHODS[settings.method].options
+    full_batches = "initial_steps" in METHODS[settings.method].options
     same_layers = settings.normalisation == "batch" and settings.channels == compiled.CHANNELS
     if not (full_batches and same_layers):
         return False

@@ -14,6 +14,10 @@ from companion.training.schedule import LEARNING_RATE, Stage, descend, printed_s
 from companion.training.snapshots import Snapshot
 from companion.training.task import Task
 
+#: The first minimisation decides which rows the whole family gets wrong, so where steps use a
+#: sample, its samples are this many times as large.
+INITIAL_BATCH_FACTOR = 4
+
 #: The repaired method's sigmas, which fall so that the loss sharpens, and the steps at each.
 SIGMAS = (1.0, 0.5, 0.25)
 STEPS = 4
@@ -33,44 +37,60 @@ def _weights(y: Tensor, q: float) -> Tensor:
     return class_weights(y, torch.where(is_first, q, 1 - q))
 
 
-def stage_losses(network: nn.Module, X: Tensor, y: Tensor, stage: Stage) -> Iterator[Tensor]:
-    """One stage's full-batch loss, in chunks of rows unless batch normalisation ties them."""
+def stage_losses(
+    network: nn.Module, X: Tensor, y: Tensor, stage: Stage, batch_size: int | None = None
+) -> Iterator[Tensor]:
+    """One step's loss, in chunks of rows unless batch normalisation ties them.
+
+    With a `batch_size` it is the loss of a random sample, weighted to stand for all the rows.
+    """
+    weights = _weights(y, stage.q)
+    if batch_size is not None:
+        count = INITIAL_BATCH_FACTOR * batch_size if stage.with_cross_entropy else batch_size
+        drawn = torch.randperm(len(y))[:count].to(y.device)
+        weights = weights[drawn] * (len(y) / len(drawn))
+        X = X[drawn]
+        y = y[drawn]
+
     size = len(y) if batch_norms(network) else chunk_size(X)
-    chunks = zip(X.split(size), y.split(size), _weights(y, stage.q).split(size), strict=True)
-    for rows, classes, weights in chunks:
+    for rows, classes, shares in zip(X.split(size), y.split(size), weights.split(size), strict=True):
         logits = network(rows.clone())
-        loss = homotopy_loss(logits, classes, weights, stage.sigma, printed=True)
+        loss = homotopy_loss(logits, classes, shares, stage.sigma, printed=True)
         if stage.with_cross_entropy:
-            unweighted = torch.full_like(weights, 1 / len(y))
+            unweighted = torch.full_like(shares, 1 / len(y))
             loss = loss + cross_entropy(logits, classes, unweighted)
         yield loss
 
 
 def printed(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
-    """Algorithm 1 as printed: one chain of full-batch descents on Eq. 45e.
+    """Algorithm 1 as printed: one chain of descents on Eq. 45e.
 
     Yields the classifier for each prevalence of the task's grid, in turn.
     """
     network = task.network(X)
-    stages = list(printed_schedule(task.grid, task.sigmas))
+    initial, *later = printed_schedule(task.grid, task.sigmas, task.initial_steps)
+    first_network = task.once("-start", partial(minimise, task, network, X, y, [initial]))
+    first_network.restore(network)  # in case it came from a checkpoint
+
+    for position in range(len(task.grid)):
+        stages = [stage for stage in later if stage.position == position]
+        classifier = task.once(f"-{position}", partial(minimise, task, network, X, y, stages))
+        classifier.restore(network)
+        task.report((position + 1) / len(task.grid))
+        yield classifier
+
+
+def minimise(task: Task, network: nn.Module, X: Tensor, y: Tensor, stages: list[Stage]) -> Snapshot:
+    """Take `network` through some stages of Algorithm 1, and return the weights that they leave."""
     rate = task.learning_rate or LEARNING_RATE
     for layer in batch_norms(network):
         layer.momentum = 1.0  # remember only the last batch
-
-    def fit(position: int) -> Snapshot:
-        network.train()
-        for index, stage in enumerate(stages):
-            if stage.position == position:
-                losses = partial(stage_losses, network, X, y, stage)
-                descend(network.parameters(), losses, learning_rate=rate, momentum=task.momentum)
-                task.report((index + 1) / len(stages))
-        _update_batch_statistics(network, X)
-        return Snapshot.of(network)
-
-    for position in range(len(task.grid)):
-        classifier = task.once(f"-{position}", partial(fit, position))
-        classifier.restore(network)  # in case it came from a checkpoint
-        yield classifier
+    network.train()
+    for stage in stages:
+        losses = partial(stage_losses, network, X, y, stage, task.batch_size)
+        descend(network.parameters(), losses, stage.steps, rate, task.momentum)
+    _update_batch_statistics(network, X)
+    return Snapshot.of(network)
 
 
 @torch.no_grad()

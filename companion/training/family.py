@@ -225,6 +225,7 @@ def fit_family(
     augment: Callable[[Tensor], Tensor] | None = None,
     momentum: float = 0.0,
     sigmas: Sequence[float] | None = None,
+    initial_steps: int | None = None,
     n_jobs: int | None = None,
     checkpoints: str | os.PathLike[str] | None = None,
     time_limit: float | None = math.inf,
@@ -260,7 +261,9 @@ def fit_family(
         later steps of ``repaired`` shrink in proportion. For ``printed`` it is the size of every
         step, by default the paper's 0.01.
     batch_size : int, optional
-        The rows in each batch of the balanced fit, by default 128. ``printed`` takes all the rows.
+        The rows in each batch of the balanced fit, by default 128. ``printed`` takes all the rows
+        unless this is given. Then each step takes a random sample, four times as large in the
+        first minimisation: a quick stand-in for the paper's algorithm.
     augment : callable, optional
         Takes a tensor of rows, and returns randomly altered copies. The seed covers the global
         generators of torch, NumPy and Python. Without it, the balanced fit keeps the weights that
@@ -270,6 +273,9 @@ def fit_family(
     sigmas : sequence of float, optional
         For ``printed``: the scales of Eq. 45, by default the printed 1, 2, 4. The first is used
         once, and the rest in turn at every prevalence.
+    initial_steps : int, optional
+        For ``printed``: the steps of the first minimisation, the only one with the cross-entropy.
+        By default the paper's 15, which leave a network underfitted; 150 reproduce its Table 2.
     n_jobs : int, optional
         How many pairs joblib trains at once. -1 fills a CPU's cores, and takes turns on a GPU.
     checkpoints : str or Path, optional
@@ -306,6 +312,7 @@ def fit_family(
         "batch_size": _checked("batch_size", batch_size, optional(integer(2))),
         "momentum": _checked("momentum", momentum, number(0, 0.999)) or None,
         "sigmas": _checked("sigmas", sigmas, optional(scales)),
+        "initial_steps": _checked("initial_steps", initial_steps, optional(integer(1))),
         "augment": augment,
     }
     chosen.check_options(**options)

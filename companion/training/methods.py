@@ -78,7 +78,7 @@ class Method:
 #: The options of the fit at equal prevalences, with which all methods but one begin.
 _BALANCED_FIT = frozenset({"steps", "batch_size", "learning_rate", "augment"})
 #: The options of the paper's full-batch gradient descent.
-_DESCENT = frozenset({"learning_rate", "momentum", "sigmas"})
+_DESCENT = frozenset({"learning_rate", "momentum", "sigmas", "initial_steps", "batch_size"})
 
 METHODS = {
     method.name: method

@@ -21,10 +21,11 @@ class Stage(NamedTuple):
     sigma: float
     with_cross_entropy: bool  #: add Eq. 50 at the training prevalence, as only the first stage does
     final: bool  #: the model after this stage is the classifier for `q`
+    steps: int = STEPS
 
 
 def printed_schedule(
-    grid: Iterable[float], sigmas: Sequence[float] = PRINTED_SIGMAS
+    grid: Iterable[float], sigmas: Sequence[float] = PRINTED_SIGMAS, initial_steps: int = STEPS
 ) -> Iterator[Stage]:
     """The stages of Algorithm 1.
 
@@ -34,12 +35,14 @@ def printed_schedule(
         The first class's prevalences, in the order that they are visited.
     sigmas : sequence of float
         The first is used once, to initialise. The others are used in turn at every prevalence.
+    initial_steps : int
+        The length of the first minimisation. Every other one has the paper's 15 steps.
 
     Yields
     ------
     Stage
         Its ``position`` in the grid, its ``q`` and ``sigma``, whether it is ``with_cross_entropy``,
-        and whether it is the ``final`` one at its prevalence.
+        whether it is the ``final`` one at its prevalence, and its number of ``steps``.
 
     Examples
     --------
@@ -51,7 +54,9 @@ def printed_schedule(
     for position, q in enumerate(grid):
         first = 0 if position == 0 else 1
         for k in range(first, last + 1):
-            yield Stage(position, float(q), sigmas[k], with_cross_entropy=k == 0, final=k == last)
+            is_initial = k == 0
+            steps = initial_steps if is_initial else STEPS
+            yield Stage(position, float(q), sigmas[k], is_initial, final=k == last, steps=steps)
 
 
 def descend(

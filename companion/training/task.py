@@ -14,7 +14,7 @@ from companion.grid import uniform_grid
 from companion.training.checkpoints import Checkpoints
 from companion.training.progress import Report, silent
 from companion.training.repeatable import fixed_arithmetic, seeded
-from companion.training.schedule import PRINTED_SIGMAS
+from companion.training.schedule import PRINTED_SIGMAS, STEPS
 from companion.training.snapshots import Snapshot
 
 CPU = torch.device("cpu")
@@ -26,7 +26,8 @@ class Task:
 
     Attributes
     ----------
-    make_network, grid, seed, steps, augment, momentum, sigmas, learning_rate, batch_size
+    make_network, grid, seed, steps, augment, momentum, sigmas, initial_steps, learning_rate,
+    batch_size
         As in `fit_family`.
     n_outputs : int
         The number of classes that this network learns.
@@ -62,6 +63,7 @@ class Task:
     augment: Callable[[Tensor], Tensor] | None = None
     momentum: float = 0.0
     sigmas: tuple[float, ...] = PRINTED_SIGMAS
+    initial_steps: int = STEPS
     learning_rate: float | None = None
     batch_size: int | None = None
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
@@ -73,7 +75,8 @@ class Task:
         """The numbers that steer the training, as text for a checkpoint's fingerprint."""
         return (
             f"{self.seed=} {self.steps=} {self.learning_rate=} {self.batch_size=} "
-            f"{self.momentum=} {self.sigmas=} augmented={self.augment is not None}"
+            f"{self.momentum=} {self.sigmas=} {self.initial_steps=} "
+            f"augmented={self.augment is not None}"
         )
 
     @contextmanager
