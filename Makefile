@@ -11,7 +11,7 @@ NOTEBOOKS = $(sort $(wildcard notebooks/*.ipynb))
 SLOW = $(patsubst %,notebooks/%.ipynb,audit mnist own_network right_tool truth)
 
 .PHONY: book pdf test test-code test-notebooks test-other-processor test-newest
-.PHONY: lint references check-book check-release gpu install clean
+.PHONY: lint references check-book gpu install clean
 
 book: install  ## Execute the notebooks and render _build/html/index.html
 	$(BIN)/companion book
@@ -55,9 +55,6 @@ references: install  ## Refresh the nbval references; ONLY=name picks notebooks
 
 check-book: book  ## The built book in Chromium, and the installed package outside the checkout
 	$(BIN)/pytest -q -m site tests
-
-check-release: install  ## The notebooks of earlier releases, from git, against this package
-	$(BIN)/pytest -q -m release tests
 
 gpu: install  ## One piece of the GPU work; repeat until it says that all is done
 	$(BIN)/python benchmarks/gpu.py --out runs/gpu

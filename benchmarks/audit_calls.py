@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-import audit_trials as trials
 import numpy as np
-from audit_trials import Assay, Figures, as_table
+from helpers import audit_trials as trials
+from helpers.audit_trials import Assay, Figures, as_table
 from numpy.random import Generator
 from scipy.special import softmax
 from scipy.stats import norm

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import peers_data
+from helpers import peers_data
 
 from companion._shared.arrays import Codes, Floats
 from companion._shared.files import atomic_path

@@ -90,7 +90,7 @@ def time_training(planned: dict[str, runs.Settings], device: torch.device) -> di
 
 def run_tests(log: Path) -> bool:
     """Run the GPU tests. A failure is recorded, and does not stop the rest of the work."""
-    files = [path for path in ROOT.glob("tests/test_*.py") if b"mark.gpu" in path.read_bytes()]
+    files = [path for path in ROOT.glob("tests/**/test_*.py") if b"mark.gpu" in path.read_bytes()]
     env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-B", "-m", "pytest", "-q", "-m", "gpu", "-p", "no:cacheprovider"]
     command += map(str, sorted(files))

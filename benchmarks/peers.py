@@ -19,9 +19,15 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
-from peers_data import DEVELOPMENT, HELD_OUT, SAMPLES, SHIFTS, TEST_ROWS, Split, split
-from peers_models import BASES, Remembered, cached
-from peers_rivals import CALIBRATORS, QUANTIFIERS, prevalence_error, run_peers, shifted_log_loss
+from helpers.peers_data import DEVELOPMENT, HELD_OUT, SAMPLES, SHIFTS, TEST_ROWS, Split, split
+from helpers.peers_models import BASES, Remembered, cached
+from helpers.peers_rivals import (
+    CALIBRATORS,
+    QUANTIFIERS,
+    prevalence_error,
+    run_peers,
+    shifted_log_loss,
+)
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 

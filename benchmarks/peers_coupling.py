@@ -13,10 +13,10 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from helpers.peers_data import DEVELOPMENT, Split, split
+from helpers.peers_models import BASES, Remembered
+from helpers.peers_rivals import shifted_log_loss
 from peers import HERE, cache_folder, geometric_mean
-from peers_data import DEVELOPMENT, Split, split
-from peers_models import BASES, Remembered
-from peers_rivals import shifted_log_loss
 from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 

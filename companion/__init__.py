@@ -6,7 +6,6 @@ labels on a grid of prevalences, or from `SwitchingClassifier` if you have data.
 
 from typing import TYPE_CHECKING, Any
 
-from companion import _aliases
 from companion._shared import __version__ as __version__
 from companion.bounds import RatioBounds
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
 
 __all__ = ["RatioBounds", "SwitchingClassifier"]
 
-_aliases.install()
-
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the mathematics loads without scikit-learn.
@@ -24,4 +21,4 @@ def __getattr__(name: str) -> Any:
         from companion.estimator import SwitchingClassifier
 
         return SwitchingClassifier
-    return _aliases.moved_names(__name__)(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,10 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit
 
-from companion import _aliases
 from companion._shared.arrays import Floats, as_floats
-
-__getattr__ = _aliases.moved_names(__name__)
 
 
 def pairs(n_classes: int) -> list[tuple[int, int]]:

@@ -53,7 +53,9 @@ def stage_losses(
         y = y[drawn]
 
     size = len(y) if batch_norms(network) else chunk_size(X)
-    for rows, classes, shares in zip(X.split(size), y.split(size), weights.split(size), strict=True):
+    for rows, classes, shares in zip(
+        X.split(size), y.split(size), weights.split(size), strict=True
+    ):
         logits = network(rows.clone())
         loss = homotopy_loss(logits, classes, shares, stage.sigma, printed=True)
         if stage.with_cross_entropy:
