@@ -54,6 +54,7 @@ parts:
       - file: book/tables
       - file: book/estimator
       - file: book/prevalence
+      - file: book/evidence
       - file: book/api
       - file: book/speed
       - file: book/contributing
