@@ -23,13 +23,13 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit import models
-from companion.audit.calls import Calls, decide
-from companion.audit.crossfit import Fitted
-from companion.audit.gaps import Leeway, Question
-from companion.audit.models import make_model
+from companion.audit.model import choices
+from companion.audit.model.calls import Calls, decide
+from companion.audit.model.choices import make_model
+from companion.audit.model.crossfit import Fitted
+from companion.audit.model.gaps import Leeway, Question
 from companion.audit.request import Request
-from companion.audit.study import run_study
+from companion.audit.study.run import run_study
 
 RESULT = Path(__file__).parent / "results" / "audit_calls.json"
 LOST_SHARE = 0.1
@@ -138,7 +138,7 @@ def near_cutoff(rng: Generator) -> Figures:
     for name, gap in {"strong assay": 3.3, "weak assay": 1.2}.items():
         data = as_table(trials.gaussian(rng, [200, 100], gap))
         goal = Request(None, "1", SPECIFICITY, None, seed=0, jobs=1).goal(data)
-        with patch.object(models, "RESAMPLES", 2):  # They have no part in doubt by a cut-off.
+        with patch.object(choices, "RESAMPLES", 2):  # They have no part in doubt by a cut-off.
             model = make_model("logistic", seed=0)
             rule = run_study(data, model, goal, prevalence_given=False, with_rule=True).rule
         assert rule

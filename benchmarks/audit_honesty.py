@@ -18,11 +18,13 @@ from helpers.audit_trials import Assay, Figures, as_table
 from numpy.random import Generator
 from sklearn.metrics import roc_auc_score
 
-from companion.audit import checks, findings, models
+from companion.audit import checks
+from companion.audit.model import choices
 from companion.audit.reading.dataset import Dataset
 from companion.audit.records import Rate
+from companion.audit.report import findings
 from companion.audit.request import Request
-from companion.audit.study import Study, run_study
+from companion.audit.study.run import Study, run_study
 
 RESULT = Path(__file__).parent / "results" / "audit_honesty.json"
 TRUTH_ROWS = 20_000
@@ -50,13 +52,13 @@ def study(data: Dataset, setting: Setting | None = None, with_rule: bool = False
     request = Request(None, None, None, None, seed=0, jobs=1)
     if setting:
         request = Request(None, "1", setting.specificity, setting.sensitivity, seed=0, jobs=1)
-    model = models.make_model("logistic", seed=0)
+    model = choices.make_model("logistic", seed=0)
     return run_study(data, model, request.goal(data), prevalence_given=False, with_rule=with_rule)
 
 
 def quick_study(data: Dataset, setting: Setting | None = None) -> Study:
     """Audit with few resamples, which change no probability and no cut-off."""
-    with patch.object(models, "RESAMPLES", 2):
+    with patch.object(choices, "RESAMPLES", 2):
         return study(data, setting, with_rule=True)
 
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from companion.audit.models import MODELS
+from companion.audit.model.choices import MODELS
 
 
 class Option(NamedTuple):
@@ -82,7 +82,8 @@ def _add_options(parser: argparse.ArgumentParser, options: list[Option]) -> None
 
 def run_audit(args: argparse.Namespace) -> int:
     """Audit the file, and print the verdict. The status is 0 whatever that is."""
-    from companion.audit import pipeline, terminal
+    from companion.audit import pipeline
+    from companion.audit.report import terminal
 
     given = _given(args, _AUDIT + _READING)
     if args.prevalence:
@@ -96,7 +97,8 @@ def run_audit(args: argparse.Namespace) -> int:
 
 def run_apply(args: argparse.Namespace) -> int:
     """Classify the file, and print its results. The status is 0 whatever they are."""
-    from companion.audit import pipeline, terminal
+    from companion.audit import pipeline
+    from companion.audit.report import terminal
 
     summary = pipeline.apply_rule(args.rule, args.file, args.out, **_given(args, _READING))
     _print(terminal.plate_text(summary), args.out)

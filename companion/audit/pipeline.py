@@ -6,20 +6,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from companion.audit import checks, figures, output, provenance, report, rows, storage, verdict
-from companion.audit.calls import Calls
-from companion.audit.crossfit import input_names, titre_columns
-from companion.audit.models import Model, make_model
+from companion.audit import checks, figures, provenance, storage
+from companion.audit.model.calls import Calls
+from companion.audit.model.choices import Model, make_model
+from companion.audit.model.crossfit import input_names, titre_columns
+from companion.audit.model.transforms import fit_transforms
 from companion.audit.prevalence import Prevalence
 from companion.audit.reading import dataset
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.options import Options
 from companion.audit.records import AuditSummary, NewFile, PlateSummary, RuleFile
+from companion.audit.report import output, pages, rows, verdict
 from companion.audit.request import Request, reading_options
-from companion.audit.rule import LockedRule
-from companion.audit.study import Study, run_study
-from companion.audit.summary import Goal
-from companion.audit.transforms import fit_transforms
+from companion.audit.rule.locked import LockedRule
+from companion.audit.study.measures import Goal
+from companion.audit.study.run import Study, run_study
 
 File = str | os.PathLike[str]
 
@@ -167,7 +168,7 @@ def audit_file(
         "verdict": verdict.judge_audit(study.measured, applied),
         "figures": list(drawn),
     }
-    page = report.audit_page(summary, drawn, rows.doubtful(data, study.calls))
+    page = pages.audit_page(summary, drawn, rows.doubtful(data, study.calls))
     output.write_results(_path(out), summary, {**tables, "report.html": page, **drawn})
     if rule_path:  # last, so that a run that fails leaves an earlier rule in its place
         with output.naming(rule_path):
@@ -240,7 +241,7 @@ def apply_rule(rule: File, file: File, out: File, **reading: Any) -> PlateSummar
         "verdict": verdict.judge_plate(locked.audit, applied),
     }
     table = rows.row_table(new, calls, locked.operating)
-    page = report.plate_page(summary)
+    page = pages.plate_page(summary)
     output.write_results(folder, summary, {"report.html": page, "applied.csv": table})
     return summary
 

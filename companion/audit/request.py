@@ -7,11 +7,11 @@ import numpy as np
 
 from companion._shared.arrays import Floats
 from companion.audit.prevalence import Prevalence, find_class, parse_prevalence, parse_share
-from companion.audit.rates import Sample
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.options import Options
 from companion.audit.records import Targets
-from companion.audit.summary import Goal
+from companion.audit.study.measures import Goal
+from companion.audit.study.rates import Sample
 
 LARGEST_SEED = 2**32 - 1  # NumPy's limit
 

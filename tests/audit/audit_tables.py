@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from companion.audit import apply_rule, audit_file, figures, models
+from companion.audit import apply_rule, audit_file, figures
+from companion.audit.model import choices
 from companion.cli import main
 
 
@@ -52,8 +53,8 @@ class Blank(dict):
 
 
 def set_resamples(patch, number):
-    patch.setattr(models, "RESAMPLES", number)
-    patch.setattr(models, "SLOW_RESAMPLES", number)
+    patch.setattr(choices, "RESAMPLES", number)
+    patch.setattr(choices, "SLOW_RESAMPLES", number)
 
 
 def make_quick(patch):

@@ -20,16 +20,18 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from companion import RatioBounds
-from companion.audit import audit_file, crossfit, output, terminal
-from companion.audit.consistency import contradictions
-from companion.audit.gaps import Question
-from companion.audit.models import MODELS, make_model
+from companion.audit import audit_file
+from companion.audit.model import crossfit
+from companion.audit.model.choices import MODELS, make_model
+from companion.audit.model.consistency import contradictions
+from companion.audit.model.gaps import Question
+from companion.audit.model.transforms import fit_transforms
 from companion.audit.prevalence import parse_prevalence
-from companion.audit.rates import Sample, against_prevalence
 from companion.audit.reading.dataset import load
 from companion.audit.reading.options import Options
-from companion.audit.reliability import judge_bin, reliability
-from companion.audit.transforms import fit_transforms
+from companion.audit.report import output, terminal
+from companion.audit.study.rates import Sample, against_prevalence
+from companion.audit.study.reliability import judge_bin, reliability
 from companion.estimator._folds import deal_folds
 from companion.grid import log_odds_grid
 from tests.audit import audit_tables

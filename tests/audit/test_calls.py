@@ -6,12 +6,12 @@ import pytest
 from scipy.special import softmax
 
 from companion import RatioBounds
-from companion.audit import gaps
-from companion.audit.calls import Assessed, decide, least_lead
-from companion.audit.consistency import Contradictions
-from companion.audit.crossfit import Fitted
-from companion.audit.gaps import Leeway, OpenRows, Question, find_leeway
-from companion.audit.models import make_model
+from companion.audit.model import gaps
+from companion.audit.model.calls import Assessed, decide, least_lead
+from companion.audit.model.choices import make_model
+from companion.audit.model.consistency import Contradictions
+from companion.audit.model.crossfit import Fitted
+from companion.audit.model.gaps import Leeway, OpenRows, Question, find_leeway
 from companion.audit.reading.dataset import load, load_new
 from companion.audit.reading.options import Options
 from tests.audit import audit_tables

@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import binomtest, norm
 from sklearn.metrics import roc_auc_score
 
-from companion.audit.cutoffs import choose_cutoffs
-from companion.audit.detection import Detection, roc
-from companion.audit.rates import Sample
+from companion.audit.study.cutoffs import choose_cutoffs
+from companion.audit.study.detection import Detection, roc
+from companion.audit.study.rates import Sample
 
 NINETEEN = np.arange(1.0, 20.0)
 

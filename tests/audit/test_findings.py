@@ -2,8 +2,9 @@
 
 import pytest
 
-from companion.audit import comparison, findings, layout
-from companion.audit.verdict import judge_audit, judge_plate
+from companion.audit.report import findings, layout
+from companion.audit.report.verdict import judge_audit, judge_plate
+from companion.audit.study import comparison
 
 
 def rate(value, below=0.02, above=0.02):

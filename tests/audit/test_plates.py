@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from companion.audit import audit_file
-from companion.audit.crossfit import Fitted
+from companion.audit.model.crossfit import Fitted
 from companion.prevalence._warnings import _no_mixture
 from tests.audit import audit_tables
 from tests.audit.audit_tables import applied, assay, finding, make_quick, run, save, sera

@@ -18,9 +18,9 @@ from sklearn.pipeline import make_pipeline
 
 from companion import SwitchingClassifier
 from companion.audit import apply_rule, storage
-from companion.audit.models import MODELS, make_model
+from companion.audit.model.choices import MODELS, make_model
+from companion.audit.model.transforms import Transform, fit_transforms
 from companion.audit.storage import archive, conversion, own_models, plain, probe
-from companion.audit.transforms import Transform, fit_transforms
 from companion.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # of models fitted to 60 rows

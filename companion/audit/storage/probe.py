@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from companion._shared.arrays import Floats
+from companion.audit.model.transforms import Transform
 from companion.audit.reading.schema import Schema
 from companion.audit.storage.facts import Facts
-from companion.audit.transforms import Transform
 from companion.estimator import SwitchingClassifier
 
 _ROWS = 16

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.stats import rankdata
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.cutoffs import choose_cutoffs
-from companion.audit.detection import Detection, roc
 from companion.audit.reading.columns import Feature
 from companion.audit.records import BestSingle, Targets
-from companion.audit.units import describe_threshold
+from companion.audit.study.cutoffs import choose_cutoffs
+from companion.audit.study.detection import Detection, roc
+from companion.audit.study.units import describe_threshold
 
 MERIT_DIGITS = 6  # Ranks are kept in single precision; columns that agree this far are tied.
 

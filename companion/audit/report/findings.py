@@ -3,8 +3,7 @@
 import math
 from typing import Literal
 
-from companion.audit.comparison import shortfall
-from companion.audit.consistency import MATERIAL_LOSS
+from companion.audit.model.consistency import MATERIAL_LOSS
 from companion.audit.reading.words import count, listing, percent
 from companion.audit.records import (
     AuditRecord,
@@ -17,6 +16,7 @@ from companion.audit.records import (
     ReliabilityBin,
     Topic,
 )
+from companion.audit.study.comparison import shortfall
 
 # *Skill* is the balanced accuracy on a scale from 0 for guessing to 1 for perfect.
 WEAK_SKILL = 0.6  # With two classes that is 80% right, under which few assays are used.

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from companion._shared.arrays import Floats, Mask
-from companion.audit.rates import Sample, wilson_rate
 from companion.audit.records import Roc
+from companion.audit.study.rates import Sample, wilson_rate
 
 CURVE_POINTS = 200  # enough to draw a smooth curve
 NO_VARIANCE = 1e-15  # what rounding leaves of zero

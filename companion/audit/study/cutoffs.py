@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Floats
-from companion.audit.detection import Detection
-from companion.audit.rates import Sample, exact_rate, four_rates
 from companion.audit.records import Cutoff, Rate, RateName, Targets, as_rate
+from companion.audit.study.detection import Detection
+from companion.audit.study.rates import Sample, exact_rate, four_rates
 
 #: Scores this close, relative to their size, differ only by rounding.
 TIE = 1e-9
@@ -54,9 +54,9 @@ def choose_cutoffs(
     With 19 negative rows, a specificity of 90% takes the lowest 18.
 
     >>> import numpy as np
-    >>> from companion.audit.cutoffs import choose_cutoffs
-    >>> from companion.audit.detection import Detection
-    >>> from companion.audit.rates import Sample
+    >>> from companion.audit.study.cutoffs import choose_cutoffs
+    >>> from companion.audit.study.detection import Detection
+    >>> from companion.audit.study.rates import Sample
     >>> sample = Sample(np.repeat([0, 1], 19), None)
     >>> detection = Detection(sample, 1, np.array([0.5, 0.5]))
     >>> targets = {"specificity": 0.9, "sensitivity": None}

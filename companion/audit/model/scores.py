@@ -18,7 +18,7 @@ def evidence(probabilities: Floats, j: int | Codes, prevalence: Floats) -> Float
     Examples
     --------
     >>> import numpy as np
-    >>> from companion.audit.scores import evidence
+    >>> from companion.audit.model.scores import evidence
     >>> evidence(np.array([[0.5, 0.5]]), 1, np.array([100 / 101, 1 / 101])).round(6)
     array([2.])
     """

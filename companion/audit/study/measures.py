@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats
-from companion.audit import counts
-from companion.audit.calls import Calls
-from companion.audit.crossfit import HeldOut, input_names
-from companion.audit.detection import Detection, roc
-from companion.audit.rates import Sample, against_prevalence, performance
+from companion.audit.model.calls import Calls
+from companion.audit.model.crossfit import HeldOut, input_names
+from companion.audit.model.scores import evidence, leading_class
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.limits import MIN_CLASS_SIZE
 from companion.audit.records import (
@@ -20,9 +18,11 @@ from companion.audit.records import (
     Rates,
     Targets,
 )
-from companion.audit.reliability import reliability
-from companion.audit.scores import evidence, leading_class
-from companion.audit.single import Columns, best_single, centred_ranks
+from companion.audit.study import counts
+from companion.audit.study.detection import Detection, roc
+from companion.audit.study.rates import Sample, against_prevalence, performance
+from companion.audit.study.reliability import reliability
+from companion.audit.study.single import Columns, best_single, centred_ranks
 
 NO_TARGETS: Targets = {"specificity": None, "sensitivity": None}
 

@@ -6,18 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from companion._shared.arrays import Codes
-from companion.audit import checks, provenance, verdict
-from companion.audit.calls import Calls, decide
-from companion.audit.crossfit import Fitted, cross_fit
-from companion.audit.cutoffs import choose_cutoffs
-from companion.audit.detection import Detection
-from companion.audit.gaps import Question
-from companion.audit.models import Model
+from companion.audit import checks, provenance
+from companion.audit.model.calls import Calls, decide
+from companion.audit.model.choices import Model
+from companion.audit.model.crossfit import Fitted, cross_fit
+from companion.audit.model.gaps import Question
+from companion.audit.model.scores import evidence
 from companion.audit.reading.dataset import Dataset
 from companion.audit.records import AuditRecord, Cutoff, Measured
-from companion.audit.rule import LockedRule
-from companion.audit.scores import evidence
-from companion.audit.summary import Goal, Rated, measure, rated_rows
+from companion.audit.report import verdict
+from companion.audit.rule.locked import LockedRule
+from companion.audit.study.cutoffs import choose_cutoffs
+from companion.audit.study.detection import Detection
+from companion.audit.study.measures import Goal, Rated, measure, rated_rows
 
 MOST_MODEL_WARNINGS = 5
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from companion._shared.arrays import Codes
-from companion.audit.calls import Calls
-from companion.audit.consistency import MATERIAL_LOSS
-from companion.audit.rates import Sample
+from companion.audit.model.calls import Calls
+from companion.audit.model.consistency import MATERIAL_LOSS
 from companion.audit.reading.dataset import Dataset
 from companion.audit.records import FileSummary, Tally
+from companion.audit.study.rates import Sample
 
 MOST_SUBSETS = 200
 

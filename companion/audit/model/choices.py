@@ -96,7 +96,7 @@ def make_model(model: Any, seed: int, jobs: int = 1) -> Model:
 
     Examples
     --------
-    >>> from companion.audit.models import make_model
+    >>> from companion.audit.model.choices import make_model
     >>> make_model("forest", seed=0).description
     'random forest'
     """

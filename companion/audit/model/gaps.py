@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.scores import FLOOR, TIE_DIGITS, evidence, leading_class
+from companion.audit.model.scores import FLOOR, TIE_DIGITS, evidence, leading_class
 
 #: The values that are tried in an open cell. Two, the ends, are enough for a linear model.
 SWEEP_STEPS = 9
@@ -80,7 +80,7 @@ def find_leeway(
     The log10 odds of class 1 are the sum of two readings, and the second is lost.
 
     >>> import numpy as np
-    >>> from companion.audit.gaps import OpenRows, Question, find_leeway
+    >>> from companion.audit.model.gaps import OpenRows, Question, find_leeway
     >>> def predict(rows):
     ...     odds = 10 ** rows.sum(axis=1)
     ...     return np.column_stack([1 / (1 + odds), odds / (1 + odds)])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.scores import FLOOR, TIE_DIGITS
+from companion.audit.model.scores import FLOOR, TIE_DIGITS
 from companion.bounds import RatioBounds
 
 #: A sure loss under a hundredth of the stake changes no probability by enough to matter.

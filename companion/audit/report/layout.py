@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from companion.audit.findings import new_file_lines, span
 from companion.audit.reading.words import percent
 from companion.audit.records import (
     AuditRecord,
@@ -23,6 +22,7 @@ from companion.audit.records import (
     Verdict,
     is_known,
 )
+from companion.audit.report.findings import new_file_lines, span
 
 SHORT_CHECKSUM = 12  # digits, which are enough to compare by eye
 RARE = 0.01  # the prevalence that the captions of the curves quote

@@ -1,6 +1,5 @@
 """Sum the findings up in a level and a headline."""
 
-from companion.audit import findings
 from companion.audit.reading.words import count, percent
 from companion.audit.records import (
     AuditRecord,
@@ -13,6 +12,7 @@ from companion.audit.records import (
     Topic,
     Verdict,
 )
+from companion.audit.report import findings
 
 #: How the headline refers to each topic of the audited file.
 _SUBJECTS: dict[Topic, str] = {

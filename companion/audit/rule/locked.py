@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats
-from companion.audit import comparison, counts, storage
-from companion.audit.calls import Calls, decide
-from companion.audit.crossfit import Fitted
-from companion.audit.gaps import Question
+from companion.audit import storage
+from companion.audit.model.calls import Calls, decide
+from companion.audit.model.crossfit import Fitted
+from companion.audit.model.gaps import Question
+from companion.audit.model.scores import evidence
+from companion.audit.model.transforms import Transform
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.schema import Schema
 from companion.audit.reading.words import count
@@ -21,10 +23,9 @@ from companion.audit.records import (
     NewSubset,
     PrevalenceSource,
 )
-from companion.audit.rows import Operating, outcomes
-from companion.audit.scores import evidence
-from companion.audit.transforms import Transform
-from companion.audit.units import cutoff_in_units
+from companion.audit.report.rows import Operating, outcomes
+from companion.audit.study import comparison, counts
+from companion.audit.study.units import cutoff_in_units
 
 #: Rows added to each class's estimate, so that one estimated at zero can still be called.
 PRIOR_ROWS = 0.5

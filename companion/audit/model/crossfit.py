@@ -9,16 +9,16 @@ import pandas as pd
 from tqdm import tqdm
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.calls import Assessed, least_lead
-from companion.audit.consistency import contradictions
-from companion.audit.gaps import Leeway, OpenRows, Question, find_leeway
-from companion.audit.models import Model
+from companion.audit.model.calls import Assessed, least_lead
+from companion.audit.model.choices import Model
+from companion.audit.model.consistency import contradictions
+from companion.audit.model.gaps import Leeway, OpenRows, Question, find_leeway
+from companion.audit.model.rowwise import concatenate, take
+from companion.audit.model.scores import leading_class
+from companion.audit.model.transforms import Transform, fit_transforms
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.words import quote
 from companion.audit.records import Estimate
-from companion.audit.rowwise import concatenate, take
-from companion.audit.scores import leading_class
-from companion.audit.transforms import Transform, fit_transforms
 from companion.estimator import SwitchingClassifier
 from companion.estimator._folds import deal_folds
 from companion.prevalence._groups import encode_groups

@@ -35,7 +35,7 @@ class Transform:
     Examples
     --------
     >>> import numpy as np
-    >>> from companion.audit.transforms import Transform
+    >>> from companion.audit.model.transforms import Transform
     >>> Transform(fill=2.0, fences=[0.0, 10.0])(np.array([1.0, np.nan, 99.0]))
     array([ 1.,  2., 10.])
     """

@@ -19,9 +19,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.consistency import Contradictions
-from companion.audit.gaps import Leeway
-from companion.audit.scores import FLOOR, evidence, leading_class
+from companion.audit.model.consistency import Contradictions
+from companion.audit.model.gaps import Leeway
+from companion.audit.model.scores import FLOOR, evidence, leading_class
 from companion.bounds import RatioBounds
 
 #: A score is near a cut-off if their density ratios are within this factor of each other.

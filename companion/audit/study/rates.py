@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import betaincinv
 
 from companion._shared.arrays import Codes, Floats, Mask
+from companion.audit.model.rowwise import take
+from companion.audit.model.scores import FLOOR, TIE_DIGITS, leading_class
 from companion.audit.records import (
     CurvePoint,
     NoRate,
@@ -15,8 +17,6 @@ from companion.audit.records import (
     as_rate,
     no_rate,
 )
-from companion.audit.rowwise import take
-from companion.audit.scores import FLOOR, TIE_DIGITS, leading_class
 from companion.metrics import wilson_interval
 from companion.prevalence._groups import effective_size
 
@@ -41,7 +41,7 @@ class Sample:
     Examples
     --------
     >>> import numpy as np
-    >>> from companion.audit.rates import Sample
+    >>> from companion.audit.study.rates import Sample
     >>> sample = Sample(np.array([0, 0, 1, 1]), None)
     >>> calls = np.array([0, 1, 1, 1])
     >>> sample.rate(calls == 0, sample.y == 0)["value"]

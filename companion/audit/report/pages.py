@@ -6,13 +6,13 @@ from functools import cache
 
 import jinja2
 
-from companion.audit import layout
-from companion.audit.calls import CLEAR_CONFIDENCE, NEAR_FACTOR
-from companion.audit.consistency import MATERIAL_LOSS
-from companion.audit.findings import span
+from companion.audit.model.calls import CLEAR_CONFIDENCE, NEAR_FACTOR
+from companion.audit.model.consistency import MATERIAL_LOSS
 from companion.audit.reading.words import count, percent
 from companion.audit.records import AuditSummary, PlateSummary
-from companion.audit.rows import DoubtfulList
+from companion.audit.report import layout
+from companion.audit.report.findings import span
+from companion.audit.report.rows import DoubtfulList
 
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\u200f\u202a-\u202e\u2066-\u2069\ufb1d-\ufdff\ufe70-\ufefc]"
 _RIGHT_TO_LEFT_WORDS = re.compile(f"{_RIGHT_TO_LEFT}+(?: +{_RIGHT_TO_LEFT}+)*")
@@ -38,7 +38,7 @@ def _render(template: str, **values: object) -> str:
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("companion.audit"),
+        loader=jinja2.PackageLoader("companion.audit.report"),
         undefined=jinja2.StrictUndefined,
         autoescape=True,
     )

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from companion._shared.arrays import Floats
-from companion.audit.rates import Sample, exact_rate
+from companion.audit.model.scores import leading_class
 from companion.audit.records import ReliabilityBin
-from companion.audit.scores import leading_class
+from companion.audit.study.rates import Sample, exact_rate
 from companion.metrics import confidence_bins
 
 CONFIDENCE_EDGES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.calls import NEGATIVE, POSITIVE, Calls
+from companion.audit.model.calls import NEGATIVE, POSITIVE, Calls
 from companion.audit.reading.dataset import Dataset
 from companion.audit.reading.words import listing
 from companion.audit.records import Cutoff, NoRate, Outcome, Rate, no_rate

@@ -2,8 +2,6 @@
 
 import textwrap
 
-from companion.audit import layout
-from companion.audit.findings import span
 from companion.audit.reading.words import count, listing, percent
 from companion.audit.records import (
     AuditRecord,
@@ -19,6 +17,8 @@ from companion.audit.records import (
     Verdict,
     is_known,
 )
+from companion.audit.report import layout
+from companion.audit.report.findings import span
 
 MOST_SUBSETS = 20
 MOST_CHARACTERS = 400  # of a list of samples

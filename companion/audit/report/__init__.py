@@ -1,0 +1,1 @@
+"""Judge the results, and set them out on a page, in a spreadsheet and on the terminal."""

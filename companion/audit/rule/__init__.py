@@ -1,0 +1,1 @@
+"""Lock what the study fitted, and call new files by it."""

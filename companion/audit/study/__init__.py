@@ -1,0 +1,1 @@
+"""Measure the held-out calls, and set the cut-offs."""
