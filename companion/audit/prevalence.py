@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from companion._shared.arrays import Floats
-from companion.audit.reading.words import listing, quote, spelling_key
+from companion.audit.reading.words import level_key, listing, quote
 
 Prevalence = str | float | Sequence[float] | Mapping[Any, float]
 
@@ -57,9 +56,7 @@ def parse_prevalence(given: Prevalence, classes: list[str], shares: Floats) -> F
 def _named_shares(given: Prevalence, classes: list[str]) -> list[tuple[object, object]]:
     """Pair each share with its class. A bare list must have a share for every class."""
     advice = f"Write CLASS=SHARE, such as {quote(classes[-1] + '=2%')}."
-    if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
-        return list(given.items())  # as value_counts gives them
-    if isinstance(given, Mapping):
+    if hasattr(given, "items"):
         return list(given.items())
     if isinstance(given, str) and "=" in given:
         if _CLASS_AND_SHARE.sub("", given).strip():
@@ -76,14 +73,14 @@ def _named_shares(given: Prevalence, classes: list[str]) -> list[tuple[object, o
 
 def find_class(name: object, classes: list[str], flag: str) -> int:
     """Return the index of the class that `name` spells."""
-    keys = [spelling_key(text) for text in classes]
-    key = spelling_key(str(name))
+    keys = [level_key(text) for text in classes]
+    key = level_key(str(name))
     if key not in keys:
         raise ValueError(f"{flag}: {quote(name)} is not one of the classes {listing(classes, 20)}.")
     return keys.index(key)
 
 
-def parse_share(value: object, flag: str) -> float:
+def parse_share(value: object, flag: str, *, may_be_all: bool = False) -> float:
     """Read 0.02 or 2%."""
     text = str(value).strip().replace(",", ".")
     whole = 100 if text.endswith("%") else 1
@@ -91,6 +88,6 @@ def parse_share(value: object, flag: str) -> float:
         share = float(text.removesuffix("%")) / whole
     except ValueError:
         share = np.nan
-    if not 0 < share < 1:
+    if not (0 < share < 1 or (may_be_all and share == 1)):
         raise ValueError(f"{flag}: {quote(value)} is not a share between 0 and 1, like 0.9 or 90%.")
     return share

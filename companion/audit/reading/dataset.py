@@ -19,6 +19,7 @@ from companion.audit.reading.options import Options
 from companion.audit.reading.roles import Role, role
 from companion.audit.reading.schema import Schema
 from companion.audit.reading.table import Table, read_table
+from companion.audit.reading.wells import Wells, read_wells
 from companion.audit.reading.words import as_typed, listing
 
 #: In a text file larger than this, the first rows are tried before the rest is read.
@@ -84,6 +85,7 @@ class Dataset:
     by: Cells | None
     identifiers: dict[str, Cells]
     sample: str | None
+    wells: Wells
     context: dict[str, Cells]
     left_out: dict[str, str]
     skipped_rows: list[int]
@@ -189,6 +191,7 @@ def load_new(path: Path, options: Options, schema: Schema) -> Dataset:
     [[2.0, 3.2, 0.8], [2.0, 3.2, 3.2]]
     >>> folder.cleanup()
     """
+    options = replace(options, label=schema.label, apply_sheet=options.apply_sheet or options.sheet)
     data, _ = _load_new(path, options, schema, lenient=False)
     return data
 
@@ -424,6 +427,7 @@ def _assemble(
         by=extras.read_sites(table.columns[jobs.by]) if jobs.by else None,
         identifiers={name: cells for name, cells in table.columns.items() if name in shown},
         sample=sample,
+        wells=read_wells(table, sample, used),
         context=context,
         left_out=left_out,
         skipped_rows=sorted(table.skipped),

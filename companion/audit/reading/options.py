@@ -1,39 +1,32 @@
-"""What a user can choose about reading a table."""
+"""What a user can choose about reading a table. Each option is declared here and nowhere else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple
 
 from companion.audit.reading.words import quote, spelling_key
 
 
+class Usage(NamedTuple):
+    """An option on the command line: its `value`'s name, its `help`, and whether apply has it."""
+
+    value: str
+    help: str
+    for_apply: bool
+
+
+def option(value: str, help: str, default: Any = None, *, for_apply: bool = False) -> Any:
+    """Declare a field that is also a flag. With the default ``()`` it takes several values."""
+    return field(default=default, metadata={"usage": Usage(value, help, for_apply)})
+
+
+def _shared(value: str, help: str, default: Any = None) -> Any:
+    return option(value, help, default, for_apply=True)
+
+
 @dataclass(frozen=True)
 class Options:
-    """The reading options of ``companion audit`` and ``companion apply``.
-
-    Attributes
-    ----------
-    label
-        The column with the true class.
-    group, weights, by
-        The columns of donors, of survey weights, and of the sites to report one by one.
-    columns, ignore
-        The only columns that the model may use, and those that it may not. ``*`` is any text.
-    keep
-        Columns to copy to the output.
-    missing, above, below
-        Texts that mark a reading as lost, or as above or below the instrument's range.
-    decimal
-        ``"point"`` or ``"comma"``, for a file that leaves its decimal mark open.
-    encoding
-        The name of a text file's encoding. By default it is detected.
-    sheet, apply_sheet
-        The worksheets of the audited file and of the new one.
-    merge
-        Labels to count as one class, each as ``NEW=OLD1,OLD2``.
-    drop_label
-        Labels whose rows are left out.
-    where
-        Conditions that a row must meet, each as ``COLUMN=A,B`` or ``COLUMN!=A,B``.
+    """The options that say how a table is read.
 
     Examples
     --------
@@ -42,23 +35,24 @@ class Options:
     'status'
     """
 
-    label: str
-    group: str | None = None
-    columns: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    missing: Sequence[str] = ()
-    decimal: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    apply_sheet: str | None = None
-    merge: Sequence[str] = ()
-    drop_label: Sequence[str] = ()
-    where: Sequence[str] = ()
-    weights: str | None = None
-    by: str | None = None
-    keep: Sequence[str] = ()
-    above: Sequence[str] = ()
-    below: Sequence[str] = ()
+    label: str = option("COLUMN", "the column with the true class", "")
+    _: KW_ONLY
+    columns: Sequence[str] = option("NAME", "use only these columns; * stands for any text", ())
+    ignore: Sequence[str] = option("NAME", "leave these columns out; * stands for any text", ())
+    merge: Sequence[str] = option("NEW=OLD,OLD", "count several labels as one class", ())
+    drop_label: Sequence[str] = option("LABEL", "leave out the rows with these labels", ())
+    where: Sequence[str] = _shared("COLUMN=A,B", "use only these rows, or with != the others", ())
+    group: str | None = _shared("COLUMN", "rows that belong together (default: a donor's)")
+    by: str | None = _shared("COLUMN", "give results for each site, panel or round too")
+    weights: str | None = _shared("COLUMN", "survey weights")
+    keep: Sequence[str] = _shared("NAME", "copy these columns to the output too", ())
+    above: Sequence[str] = _shared("TEXT", "marks a reading above the range: Undetermined", ())
+    below: Sequence[str] = _shared("TEXT", "marks a reading below the range: ND", ())
+    missing: Sequence[str] = _shared("TEXT", "marks a reading that was lost or not made: QNS", ())
+    decimal: str | None = _shared("MARK", "point or comma, if FILE leaves the decimal mark open")
+    encoding: str | None = _shared("NAME", "the text encoding, such as cp1250 (default: detect)")
+    sheet: str | None = _shared("NAME", "the worksheet of FILE")
+    apply_sheet: str | None = option("NAME", "the worksheet of NEW_FILE")
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma"):
@@ -77,10 +71,10 @@ class Options:
         """Refuse a text with two meanings, and a direction for the empty cell."""
         marks = {"--missing": self.missing, "--above": self.above, "--below": self.below}
         given_to: dict[str, str] = {}
-        for option, texts in marks.items():
+        for flag, texts in marks.items():
             for text in texts:
-                if not text.strip() and option != "--missing":
-                    raise ValueError(f"{option} takes a text. An empty cell is always missing.")
-                first = given_to.setdefault(spelling_key(text), option)
-                if first != option:
-                    raise ValueError(f"{quote(text)} is given to both {first} and {option}.")
+                if not text.strip() and flag != "--missing":
+                    raise ValueError(f"{flag} takes a text. An empty cell is always missing.")
+                first = given_to.setdefault(spelling_key(text), flag)
+                if first != flag:
+                    raise ValueError(f"{quote(text)} is given to both {first} and {flag}.")
