@@ -85,9 +85,9 @@ class Remembered(ClassifierMixin, BaseEstimator):
             model = clone(template).fit(features[rows], y)
             return {method: getattr(model, method)(features) for method in methods}
 
-        key = (sklearn.__version__, repr(template), self.data, rows.tolist(), y.tolist())
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        key = (sklearn.__version__, repr(template), self.data, rows.tolist(), codes.tolist())
         self.outputs_ = cached(self.folder, key, outputs)
-        self.classes_ = np.unique(y)
         return self
 
     def _output(self, method: str, X: Codes) -> Floats:
