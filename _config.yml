@@ -31,7 +31,6 @@ sphinx:
       - companion_boxes
       - companion_downloads
       - companion_math
-      - companion_moved
       - companion_search
     include_patterns: ["book/*.md", "chapters/*.ipynb"]
     html_static_path: [book/_static]

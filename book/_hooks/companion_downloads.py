@@ -19,7 +19,6 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from sphinx.application import Sphinx
 
 from companion._shared.files import write_text
-from companion.book.execution import Execution
 from companion.book.outline import boxes
 from companion.book.places import github_project, repository, site_url
 
@@ -36,8 +35,10 @@ for module, source in needs.items():
         pip = [sys.executable, "-m", "pip", "install", "--quiet", source]
         subprocess.run(pip, check=True)
 importlib.invalidate_caches()"""
-#: The modules of the package that import torch, which it does not install by itself.
-_USES_TORCH = ("training/", "theory/links")
+#: An import of torch, or of a part of the package that may import it (see the layers).
+_IMPORTS_TORCH = re.compile(
+    r"^(?:import|from) (?:torch|companion\.(?:training|mnist|theory\b.*\blinks))\b", re.MULTILINE
+)
 #: A Markdown link within the book.
 _LINK = re.compile(
     r"""
@@ -108,12 +109,11 @@ def with_links_to_site(markdown: str, name: str, anchors: Anchors) -> str:
 def with_solutions(executed: NotebookNode, name: str, anchors: Anchors) -> NotebookNode:
     """The executed chapter, made to stand alone."""
     notebook = copy.deepcopy(executed)
-    reads = Execution.of(notebook).reads
     del notebook.metadata["companion"]
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = with_links_to_site(cell.source, name, anchors)
-    needs_torch = any(path.startswith(_USES_TORCH) for path in reads)
+    needs_torch = any(_IMPORTS_TORCH.search(cell.source) for cell in code_cells(notebook))
     notebook.cells = opening_cells(name, needs_torch) + notebook.cells
     return notebook
 

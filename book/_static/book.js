@@ -1,5 +1,5 @@
 // What the style sheets cannot do alone: wide tables and formulas, sliders under a finger,
-// moved anchors, printing, and downloads.
+// printing, and downloads.
 "use strict";
 
 const book = {
@@ -113,12 +113,6 @@ const book = {
     book.steer(input, surface);
   },
 
-  // companion_moved.py leaves a note at each anchor that has moved.
-  followMove() {
-    const note = document.getElementById(location.hash.slice(1));
-    if (note?.matches(".moved")) location.replace(note.querySelector("a").href);
-  },
-
   // `numbers` holds the printed page of each id.
   citePages(numbers) {
     for (const link of book.all("a.cites-page")) {
@@ -170,20 +164,18 @@ book.ready = new Promise((resolve) => addEventListener("load", resolve)).then(as
   await document.fonts.ready;
   book.fit();
   // The formulas have moved whatever the address points at.
-  if (performance.getEntriesByType("navigation")[0]?.type === "navigate" && !book.moved) {
+  if (performance.getEntriesByType("navigation")[0]?.type === "navigate" && !book.scrolled) {
     document.querySelector(":target")?.scrollIntoView({ behavior: "instant" });
   }
 });
 
 document.addEventListener("DOMContentLoaded", () => {
-  book.followMove();
   book.all(".companion-slider input").forEach(book.steerChapterSlider);
   book.all("article table").forEach(book.frameTable);
   book.all("a[download$='.ipynb']").forEach((a) => a.addEventListener("click", book.download));
 });
-addEventListener("hashchange", book.followMove);
 for (const name of ["wheel", "touchmove", "keydown"]) {
-  addEventListener(name, () => (book.moved = true), { once: true, passive: true });
+  addEventListener(name, () => (book.scrolled = true), { once: true, passive: true });
 }
 // The drawers of a phone would go on covering the place that was chosen.
 document.addEventListener("click", ({ target }) => target.closest("a")?.closest("dialog")?.close());

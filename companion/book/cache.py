@@ -1,7 +1,7 @@
 """Execute the notebooks side by side, and only those whose inputs have changed.
 
-A notebook's inputs are its source, the libraries' versions, and whatever it was seen to import or
-read of the package on its last run.
+A notebook's inputs are its source, every file of the package, the libraries' versions and the
+device. It runs in an empty folder, so it has no other file to read.
 """
 
 import hashlib
@@ -20,15 +20,12 @@ from companion._shared.files import write_text
 from companion.book.execution import LIBRARIES, Execution, NotebookError, execute
 from companion.book.places import PACKAGE, other_checkout
 
-DEVICE = "COMPANION_DEVICE"
-#: Rough run times for a first build. They only decide which notebooks start first.
-_GUESSED_SECONDS = {"mnist": 110.0, "right_tool": 40.0, "own_network": 30.0, "truth": 25.0}
-_USUAL_SECONDS = 10.0
+#: The longest notebooks start first, so that no core is left to finish one alone.
+_LONGEST = ("mnist", "own_network", "right_tool", "truth")
 #: With this many workers the build waits for its longest notebook, and more would only take memory.
 _MOST_WORKERS = 6
-
-#: A digest of each of the package's files and folders of data, by its path in the package.
-PackageState = dict[str, str]
+#: Folders of the package that no notebook reads: Python's bytecode, and a wheel's copy of the book.
+_NO_INPUT = {"__pycache__", "_sources"}
 
 
 def execute_all(root: Path) -> dict[str, NotebookNode]:
@@ -44,82 +41,59 @@ def execute_all(root: Path) -> dict[str, NotebookNode]:
 
 def execute_cached(sources: Iterable[Path], folder: Path) -> dict[str, NotebookNode]:
     """The executed form of each source by name, from `folder` where that is still good."""
-    state = package_state()
+    # The keys are taken before any run, so that an edit during one counts at the next build.
+    shared = shared_inputs()
+    keys = {source: _digest(shared + source.read_bytes()) for source in sources}
     done = {}
-    expected_seconds = {}
-    for source in sources:
-        stored = _read_stored(folder / f"{source.stem}.ipynb")
+    stale = []
+    for source, key in keys.items():
+        stored = _read_stored(folder / f"{source.stem}.ipynb", key)
         if stored is None:
-            expected_seconds[source] = _GUESSED_SECONDS.get(source.stem, _USUAL_SECONDS)
-            continue
-        last_run = Execution.of(stored)
-        if last_run.key == cache_key(source.read_bytes(), last_run.reads, state):
-            done[source.stem] = stored
+            stale.append(source)
         else:
-            expected_seconds[source] = last_run.seconds
+            done[source.stem] = stored
 
-    # The longest start first, so that no core is left to finish one alone.
-    stale = sorted(expected_seconds, key=lambda source: -expected_seconds[source])
+    stale.sort(key=lambda source: source.stem not in _LONGEST)
     workers = max(1, min(len(stale), joblib.cpu_count(), _MOST_WORKERS))
     # joblib shares the cores' threads out among its workers, whose kernels inherit the limit.
     fresh = joblib.Parallel(workers, batch_size=1)(
-        joblib.delayed(_refresh)(source, folder, state) for source in stale
+        joblib.delayed(_refresh)(source, keys[source], folder) for source in stale
     )
     for source, notebook in zip(stale, fresh, strict=True):
         done[source.stem] = notebook
     return done
 
 
-def package_state() -> PackageState:
-    """A digest of each file of the package, and the names in each folder of data."""
-    state = {}
+def shared_inputs() -> bytes:
+    """A record of what every notebook depends on, besides its own source."""
+    files = {}
     for path in PACKAGE.rglob("*"):
-        name = path.relative_to(PACKAGE).as_posix()
-        if "__pycache__" in name or name.startswith("_sources"):
-            continue
-        if path.is_file():
-            state[name] = _digest(path)
-        elif not (path / "__init__.py").exists():
-            state[name] = " ".join(sorted(os.listdir(path)))
-    return state
+        name = path.relative_to(PACKAGE)
+        if path.is_file() and _NO_INPUT.isdisjoint(name.parts):
+            files[name.as_posix()] = _digest(path.read_bytes())
+    versions = environment.versions(*LIBRARIES)
+    device = os.environ.get("COMPANION_DEVICE") or "auto"
+    return json.dumps([files, versions, device], sort_keys=True).encode()
 
 
-def _digest(path: Path) -> str:
-    content = path.read_bytes()
-    # A module that names the device's variable counts as changed when the variable does, so that
-    # another device reruns only the notebooks that train.
-    if DEVICE.encode() in content:
-        content += os.environ.get(DEVICE, "auto").encode()
+def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def cache_key(source: bytes, reads: Iterable[str], state: PackageState) -> str:
-    """A digest of a notebook's source, the libraries' versions, and the files that it `reads`."""
-    versions = environment.versions(*LIBRARIES)
-    files = [(name, state.get(name)) for name in reads]
-    return hashlib.sha256(json.dumps([versions, files]).encode() + source).hexdigest()
-
-
-def _read_stored(path: Path) -> NotebookNode | None:
-    """An executed notebook, or None if it is missing, damaged or without its record."""
+def _read_stored(path: Path, key: str) -> NotebookNode | None:
+    """An executed notebook, or None if it is missing, damaged or from other inputs."""
     try:
         notebook = nbformat.read(path, as_version=4)
-        Execution.of(notebook)
+        last_run = Execution.of(notebook)
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return notebook
+    return notebook if last_run.key == key else None
 
 
-def _refresh(source: Path, folder: Path, state: PackageState) -> NotebookNode:
-    """Execute a source, and store it in `folder` under the key of its inputs."""
+def _refresh(source: Path, key: str, folder: Path) -> NotebookNode:
+    """Execute a source, and store it in `folder` under the `key` of its inputs."""
     print(f"Running notebooks/{source.name}", flush=True)
-    text = source.read_bytes()  # like `state`, from before the run: an edit during it must count
     notebook = execute(source)
-    run = Execution.of(notebook)
-    # A new file beside one that was read may be read the next time, so its folder counts too.
-    folders = {name.rpartition("/")[0] for name in run.reads}
-    # The module that ran it shapes the result too, though no kernel imports it.
-    reads = sorted({*run.reads, *folders, "book/execution.py"} & state.keys())
-    replace(run, reads=reads, key=cache_key(text, reads, state)).attach_to(notebook)
+    replace(Execution.of(notebook), key=key).attach_to(notebook)
     write_text(folder / f"{source.stem}.ipynb", nbformat.writes(notebook))
     return notebook

@@ -144,7 +144,7 @@ def _cover(site: Path, contents: list[Entry]) -> BeautifulSoup:
 def _article(site: Path, address: str) -> Tag:
     """A page's printed text, with ids and links that are unique in the joined book."""
     article = _read(site / address.lstrip("/")).select("article.bd-article")[0]
-    for extra in article.select(".headerlink, .take-with-you, .toctree-wrapper, .moved"):
+    for extra in article.select(".headerlink, .take-with-you, .toctree-wrapper"):
         extra.decompose()
     _leave_out_marked(article, address)
     # A frame scrolls, so paper would show only its top.

@@ -1,7 +1,6 @@
-"""Run one notebook under papermill, and see what it reads of the package."""
+"""Run one notebook under papermill, in a kernel and a folder of its own."""
 
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -22,7 +21,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from companion._shared import environment
-from companion.book.places import PACKAGE, python_path
+from companion.book.places import python_path
 
 #: The libraries whose versions can change a result or a figure.
 LIBRARIES = (
@@ -32,9 +31,13 @@ LIBRARIES = (
     "scikit-learn",
     "torch",
     "matplotlib",
+    "pillow",
+    "joblib",
+    "skops",
     "jinja2",
     "chardet",
     "python-calamine",
+    "ipython",
     "jupytext",
     "papermill",
 )
@@ -54,8 +57,6 @@ class Execution:
     ----------
     seconds : float
         The wall time.
-    reads : list of str
-        The package's files and folders that it imported, opened or listed.
     hardware : str
         The processor.
     key : str
@@ -63,7 +64,6 @@ class Execution:
     """
 
     seconds: float
-    reads: list[str]
     hardware: str
     key: str = ""
 
@@ -104,30 +104,22 @@ def execute(source: Path) -> NotebookNode:
     # A kernel's workers can outlive it for a moment, and Windows removes no file that is open.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
-        trace = folder / "reads"
-        with _own_kernel(folder / "kernel", trace) as kernel:
+        with _own_kernel(folder / "kernel") as kernel:
             notebook = _run_papermill(source, folder / "work", kernel)
-        traced = trace.read_text(encoding="utf-8").splitlines()
-    reads = {Path(os.path.relpath(path, PACKAGE)).as_posix() for path in traced}
     _drop_papermills_record(notebook)
     seconds = round(time.perf_counter() - started, 1)
-    Execution(seconds, sorted(reads), environment.processor()).attach_to(notebook)
+    Execution(seconds, environment.processor()).attach_to(notebook)
     return notebook
 
 
 @contextmanager
-def _own_kernel(folder: Path, trace: Path) -> Iterator[AsyncKernelManager]:
-    """A kernel of this interpreter and this package, which logs what it reads to `trace`.
+def _own_kernel(folder: Path) -> Iterator[AsyncKernelManager]:
+    """A kernel of this interpreter and this package.
 
     The user's own ``python3`` kernel may belong to another environment.
     """
     folder.mkdir()
-    shutil.copyfile(Path(__file__).with_name("_tracer.py"), folder / "sitecustomize.py")
-    variables = {
-        "PYTHONPATH": os.pathsep.join([str(folder), *python_path()]),
-        "COMPANION_TRACED": str(PACKAGE),
-        "COMPANION_TRACE": str(trace),
-    }
+    variables = {"PYTHONPATH": os.pathsep.join(python_path())}
     write_kernel_spec(folder / "python3", overrides={"env": variables})
     specs = KernelSpecManager(kernel_dirs=[str(folder)])
     manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=specs)

@@ -1,113 +1,133 @@
-"""A build runs again exactly the notebooks whose inputs have changed."""
+"""A build never reuses a notebook whose inputs have changed, and reuses every other."""
 
-import os
-import re
-import shutil
-import subprocess
-import sys
 from importlib import metadata
 from pathlib import Path
 
-import nbformat
 import pytest
 
-from companion.book import cache, execution
+from companion.book import cache, execution, places
 
 ROOT = Path(__file__).parents[2]
 HEADER = (ROOT / "notebooks/gaussians.py").read_text().partition("# %%")[0]
 FILES = {
-    "companion/outer.py": "def read():\n    from companion.inner import read\n    return read()",
+    "companion/__init__.py": "",
     "companion/inner.py": (
-        "import os, pathlib\n"
+        "import pathlib\n"
         "def read():\n"
-        "    data = pathlib.Path(__file__).parent / 'samples'\n"
-        "    return (data / 'a.txt').read_text() + os.environ.get('COMPANION_DEVICE', '')"
+        "    return (pathlib.Path(__file__).parent / 'samples/a.txt').read_text()"
     ),
     "companion/samples/a.txt": "first",
-    # Only a worker process imports `inner`, and reads the data.
     "notebooks/trains.py": (
-        f"{HEADER}# %%\nfrom joblib import Parallel, delayed\nfrom companion.outer import read\n"
+        f"{HEADER}# %%\nfrom joblib import Parallel, delayed\nfrom companion.inner import read\n"
         "print(*Parallel(2)([delayed(read)()]))"
     ),
-    "notebooks/audits.py": f"{HEADER}# %%\nimport companion.audit\n",
+    "notebooks/audits.py": f"{HEADER}# %%\n1 / 0\n",
 }
-BUILD = "import pathlib, companion.book.cache as c; c.execute_all(pathlib.Path.cwd())"
-# The same decisions, for several edits in one process, with a stand-in that runs no kernel.
-DRY = """
-import os, pathlib, sys, joblib, companion.book.cache as c
-c._refresh, joblib.cpu_count = lambda source, *_: print(source.stem, end=" "), lambda: 1
-for name in sys.argv[1:]:
-    path = pathlib.Path(name)
-    before = path.read_bytes() if path.exists() else None
-    if name == "device":
-        os.environ["COMPANION_DEVICE"] = "cuda"
-    path.write_bytes((before or b"") + b"#")
-    c.execute_all(pathlib.Path.cwd())
-    print()
-    path.unlink() if before is None else path.write_bytes(before)
-"""
+BOTH = ["audits", "trains"]
 
 
-def test_a_notebook_runs_again_only_when_what_it_read_has_changed(tmp_path):
-    ignored = shutil.ignore_patterns("*.npz")
-    shutil.copytree(ROOT / "companion", tmp_path / "companion", ignore=ignored)
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A small checkout, whose package stands in for the one that is running."""
     for name, text in FILES.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-    # Another checkout is installed. The kernels, in folders of their own, must not import that one.
-    env = os.environ | {"PYTHONPATH": str(ROOT)}
-    env.pop("COMPANION_DEVICE", None)
+        write(tmp_path / name, text)
+    monkeypatch.setattr(cache, "PACKAGE", tmp_path / "companion")
+    monkeypatch.setattr(places, "PACKAGE", tmp_path / "companion")
+    monkeypatch.setattr(cache.joblib, "cpu_count", lambda: 1)
+    monkeypatch.delenv("COMPANION_DEVICE", raising=False)
+    return tmp_path
 
-    def run(*code):
-        command = [sys.executable, "-c", *code]
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
 
-    built = run(BUILD)
-    assert sorted(re.findall(r"notebooks/(\w+)", built.stdout)) == ["audits", "trains"], built
-    executed = nbformat.read(tmp_path / "_build/executed/trains.ipynb", as_version=4)
-    assert executed.cells[0].outputs[0].text == "first\n"
+@pytest.fixture
+def rebuild(checkout, monkeypatch):
+    """Build the checkout again, without kernels, and name the notebooks that had to run."""
+    ran = []
 
-    expected = {
-        "README.md": [],
-        "companion/plots.py": [],
-        "companion/audit/__init__.py": ["audits"],
-        "notebooks/audits.py": ["audits"],
-        "companion/inner.py": ["trains"],
-        "companion/samples/a.txt": ["trains"],
-        "companion/samples/new.txt": ["trains"],
-        "companion/grid.py": ["audits", "trains"],
-        "companion/book/execution.py": ["audits", "trains"],
-        "device": ["trains"],
-    }
-    reruns = [sorted(line.split()) for line in run(DRY, *expected).stdout.splitlines()]
-    assert dict(zip(expected, reruns, strict=True)) == expected
+    def execute(source):
+        ran.append(source.stem)
+        notebook = execution.read_source(source)
+        execution.Execution(seconds=0, hardware="none").attach_to(notebook)
+        return notebook
 
-    (tmp_path / "notebooks/audits.py").write_text(f"{HEADER}# %%\n1 / 0\n")
-    failed = run(BUILD)
-    assert failed.stdout == "Running notebooks/audits.py\n"
-    assert "notebooks/audits.py failed with ZeroDivisionError" in failed.stderr
+    def build():
+        ran.clear()
+        assert sorted(cache.execute_all(checkout)) == BOTH
+        return sorted(ran)
+
+    monkeypatch.setattr(cache, "execute", execute)
+    assert build() == BOTH
+    return build
+
+
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [
+        ("README.md", []),
+        ("book/index.md", []),
+        ("companion/__pycache__/inner.pyc", []),
+        ("notebooks/audits.py", ["audits"]),
+        ("_build/executed/trains.ipynb", ["trains"]),
+        ("companion/inner.py", BOTH),
+        ("companion/samples/a.txt", BOTH),
+        ("companion/samples/new.txt", BOTH),
+    ],
+)
+def test_an_edit_reruns_the_notebooks_that_it_could_change(checkout, rebuild, edited, expected):
+    write(checkout / edited, FILES.get(edited, "") + "\n#")
+    assert rebuild() == expected
+    assert rebuild() == []
+
+
+def test_a_renamed_file_or_another_device_reruns_them(checkout, rebuild, monkeypatch):
+    (checkout / "companion/samples/a.txt").rename(checkout / "companion/samples/b.txt")
+    assert rebuild() == BOTH
+    monkeypatch.setenv("COMPANION_DEVICE", "cuda")
+    assert rebuild() == BOTH
 
 
 @pytest.mark.parametrize("library", ["numpy", "scikit-learn", "torch", "matplotlib"])
-def test_a_new_version_of_a_library_changes_the_key(library, monkeypatch):
-    before = cache.cache_key(b"source", [], {})
-    assert cache.cache_key(b"source", [], {}) == before
+def test_a_new_version_of_a_library_reruns_them(rebuild, library, monkeypatch):
     installed = metadata.version
     monkeypatch.setattr(metadata, "version", lambda n: "99" if n == library else installed(n))
-    assert cache.cache_key(b"source", [], {}) != before
+    assert rebuild() == BOTH
 
 
-def test_a_file_that_cannot_be_removed_yet_does_not_lose_the_run(tmp_path, monkeypatch):
-    """Windows refuses to remove a file that a kernel's worker still has open."""
-    unlink = os.unlink
+def test_an_edit_during_a_run_counts_at_the_next_build(checkout, rebuild, monkeypatch):
+    execute = cache.execute
 
-    def refuse_the_trace(path, **options):
-        if os.path.basename(path) == "reads":
+    def edit_meanwhile(source):
+        write(checkout / "companion/samples/a.txt", "second")
+        return execute(source)
+
+    monkeypatch.setattr(cache, "execute", edit_meanwhile)
+    (checkout / "_build/executed/trains.ipynb").unlink()
+    assert rebuild() == ["trains"]
+    assert rebuild() == BOTH
+
+
+def test_a_kernel_and_its_workers_run_the_checkouts_code(checkout, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))  # another checkout is installed
+    unlink = execution.os.unlink
+
+    def refuse_the_notebook(path, **options):
+        """Windows refuses to remove a file that a kernel's worker still has open."""
+        if Path(path).name == "trains.ipynb":
             raise PermissionError("the file is in use")
         unlink(path, **options)
 
-    (tmp_path / "sum.py").write_text(f"{HEADER}# %%\nprint(1 + 1)\n")
-    monkeypatch.setattr(execution.tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(os, "unlink", refuse_the_trace)
-    assert execution.execute(tmp_path / "sum.py").cells[0].outputs[0].text == "2\n"
-    assert list(tmp_path.glob("*/reads"))
+    monkeypatch.setattr(execution.tempfile, "tempdir", str(checkout))
+    monkeypatch.setattr(execution.os, "unlink", refuse_the_notebook)
+    executed = execution.execute(checkout / "notebooks/trains.py")
+    assert executed.cells[0].outputs[0].text == "first\n"
+    assert list(checkout.glob("*/work/trains.ipynb"))
+
+
+def test_a_failing_notebook_is_named_and_not_stored(checkout):
+    with pytest.raises(cache.NotebookError, match="notebooks/audits.py failed with ZeroDivision"):
+        cache.execute_cached([checkout / "notebooks/audits.py"], checkout / "executed")
+    assert not (checkout / "executed").exists()

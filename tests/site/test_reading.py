@@ -96,3 +96,12 @@ def test_formulas_are_no_tab_stops_solutions_fold_whole_and_figures_enlarge(visi
 
     page.locator(".cell_output img").first.click()
     page.wait_for_url("**/_images/*.png")
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_link_to_a_figure_shows_the_figure(visit, width):
+    page = visit("chapters/mnist.html#figure-6", width)
+    caption = page.locator(".box-caption", has_text="Figure 6")
+    image = caption.locator("xpath=preceding-sibling::*[1]").locator("img")
+    box = image.bounding_box()
+    assert 40 < box["y"] < 250
