@@ -13,10 +13,15 @@
 # you build the method for one point, from a classifier's labels to the posterior
 # in any population. Classes count from 1 here, in the code as in the text.
 #
-# Download this page as a notebook, and write each function in place of its
-# `raise NotImplementedError`. When you run the cell, `check` tries your function
-# on cases with known answers. It says that the function is right, or shows a
-# case that it gets wrong, with a hint.
+# **To start,** run `make lab` in a clone of the book's repository. It opens the
+# problems in JupyterLab, without their solutions
+# ([other ways](../book/install.md#the-problems)).
+#
+# Write each function in place of its `raise NotImplementedError`. When you run
+# the cell, `check` tries your function on a few plain cases and on many random
+# ones. It says that the function is right, or shows a case that it gets wrong,
+# with a hint. Where a problem names no tolerance, a number must be within
+# $10^{-6}$, so do not round it.
 
 # %%
 import numpy as np
@@ -30,7 +35,7 @@ from companion.problems import check
 # > At some point, classes 1 and 2 have the densities $P_1$ and $P_2$. Class 1
 # > has the prevalence $\alpha$. Return the label, 1 or 2, that is
 # > less often wrong there ([Definition 4](partitions.ipynb#definition-4)). A
-# > tie may go either way.
+# > density can be 0, and a tie may go either way.
 
 
 # %%
@@ -155,9 +160,9 @@ check(measure_ratio)
 #
 # > **Problem 4.**
 # > With $K$ classes, the array `ratios` holds $R_{1k} = P_k/P_1$ at one point,
-# > for $k = 1, \dots, K$, so that its first entry is 1. The array `chi` holds
-# > the prevalences $\chi_k$ of a new population. Return the $K$ posteriors at
-# > the point (Eq. 1).
+# > for $k = 1, \dots, K$, so that its first entry is 1. An entry is 0 if its
+# > class cannot occur at the point. The array `chi` holds the prevalences
+# > $\chi_k$ of a new population. Return the $K$ posteriors at the point (Eq. 1).
 
 
 # %%
@@ -179,7 +184,8 @@ check(posterior)
 # \end{aligned}
 # $$
 #
-# The densities have gone, and only their ratios are left. The first three
+# The densities have gone, and only their ratios are left. We never divide by a
+# ratio, so a ratio of 0 simply gives a posterior of 0. The first three
 # problems found such a ratio from labels alone, and this one carries it to a
 # population that no classifier was trained for.
 

@@ -14,10 +14,15 @@
 # all be true, and find what follows if they can and if they cannot. Throughout,
 # $R_{jk} = P_k/P_j$, and every bound is positive and finite.
 #
-# Download this page as a notebook, and write each function in place of its
-# `raise NotImplementedError`. When you run the cell, `check` tries your function
-# on cases with known answers. It says that the function is right, or shows a
-# case that it gets wrong, with a hint.
+# **To start,** run `make lab` in a clone of the book's repository. It opens the
+# problems in JupyterLab, without their solutions
+# ([other ways](../book/install.md#the-problems)).
+#
+# Write each function in place of its `raise NotImplementedError`. When you run
+# the cell, `check` tries your function on a few plain cases and on many random
+# ones. It says that the function is right, or shows a case that it gets wrong,
+# with a hint. Where a problem names no tolerance, a number must be within
+# $10^{-6}$, so do not round it.
 
 # %%
 import numpy as np
@@ -183,7 +188,8 @@ check(densities_fit)
 # > pays 1 if the class is $j$, pays nothing if it is $k$, and is called off, with
 # > its price refunded, if it is neither.
 # > Return how many units to buy of the bets on 1 against 2, on 2
-# > against 3 and on 3 against 1, so that you gain whatever the class is.
+# > against 3 and on 3 against 1, so that you gain whatever the class is. The
+# > product may be only just above 1.
 
 
 # %%

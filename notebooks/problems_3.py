@@ -13,10 +13,15 @@
 # you train for a prevalence that your data does not have, read what a trained
 # model's output means, and use its ratios where nobody knows the prevalence.
 #
-# Download this page as a notebook, and write each function in place of its
-# `raise NotImplementedError`. When you run the cell, `check` tries your function
-# on cases with known answers. It says that the function is right, or shows a
-# case that it gets wrong, with a hint.
+# **To start,** run `make lab` in a clone of the book's repository. It opens the
+# problems in JupyterLab, without their solutions
+# ([other ways](../book/install.md#the-problems)).
+#
+# Write each function in place of its `raise NotImplementedError`. When you run
+# the cell, `check` tries your function on a few plain cases and on many random
+# ones. It says that the function is right, or shows a case that it gets wrong,
+# with a hint. Where a problem names no tolerance, a number must be within
+# $10^{-6}$, so do not round it.
 
 # %%
 import numpy as np
@@ -112,7 +117,7 @@ check(ratio_from_output)
 # > and $\lambda_-(v)$ if it is $-1$. Both losses are smooth and convex, and are
 # > given as Python functions. Training has found the [best
 # > score](links.ipynb) at some point. Return the probability of $+1$ there, to
-# > three decimals. A derivative can be taken as a difference over a small step.
+# > within 0.001. A derivative can be taken as a difference over a small step.
 
 
 # %%
@@ -161,8 +166,9 @@ check(inverse_link)
 # > A survey has measured many samples, and knows the class of none. The array
 # > `ratios` holds each sample's $R_{12} = P_2/P_1$. Return the prevalence $\chi_2$
 # > of class 2 under which these measurements are likeliest, to within 0.005.
-# > [The uncertainty budget](budget.ipynb) derives the likelihood, and
-# > [the closing chapter](diagnostic.ipynb) meets the problem in real data.
+# > Start from the density of one measurement, which is a mixture of $P_1$ and
+# > $P_2$. [The diagnostic test](diagnostic.ipynb#when-nobody-knows-the-prevalence)
+# > meets this problem in real data.
 
 
 # %%

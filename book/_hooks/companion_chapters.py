@@ -17,7 +17,8 @@ from sphinx.errors import ExtensionError
 
 from companion._shared.files import write_text
 from companion.book.cache import execute_all
-from companion.book.execution import NotebookError, has_tag
+from companion.book.execution import NotebookError
+from companion.book.outline import code_cells, is_solution
 
 
 @cache
@@ -42,14 +43,6 @@ def notebooks(root: Path) -> Notebooks:
     numbered = list(chapter_numbers(root))
     others = sorted(executed.keys() - numbered)
     return {name: executed[name] for name in numbered + others if name in executed}
-
-
-def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
-    return [cell for cell in notebook.cells if cell.cell_type == "code"]
-
-
-def is_solution(cell: NotebookNode) -> bool:
-    return has_tag(cell, "solution")
 
 
 def _describe(cell: NotebookNode) -> None:

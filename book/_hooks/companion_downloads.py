@@ -3,23 +3,27 @@
 Those two read from GitHub, so the workflow pushes the built folder _launch to a branch.
 """
 
-import copy
 import json
 import os
-import posixpath
 import re
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from companion_chapters import code_cells, is_solution, notebooks
+from companion_chapters import notebooks
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 from sphinx.application import Sphinx
 
 from companion._shared.files import write_text
-from companion.book.outline import boxes
+from companion.book.handouts import (
+    Anchors,
+    has_problems,
+    standing_alone,
+    without_outputs,
+    without_solutions,
+)
+from companion.book.outline import code_cells, is_solution
 from companion.book.places import github_project, repository, site_url
 
 BRANCH = "launch"
@@ -39,20 +43,6 @@ importlib.invalidate_caches()"""
 _IMPORTS_TORCH = re.compile(
     r"^(?:import|from) (?:torch|companion\.(?:training|mnist|theory\b.*\blinks))\b", re.MULTILINE
 )
-#: A Markdown link within the book.
-_LINK = re.compile(
-    r"""
-    \[(?P<words>(?:[^\[\]]|\[[^\[\]]*\])+)\]     # the words, which may hold brackets
-    \((?=[\w.\#])
-      (?:(?P<page>[\w./-]+)\.(?:ipynb|md))?      # another page, unless it is this one
-      (?:\#(?P<slug>[^\s)]+))?
-    \)
-    """,
-    re.VERBOSE,
-)
-
-#: For each page of the book, the HTML id of each anchor as the Markdown spells it.
-Anchors = dict[str, dict[str, str]]
 
 
 def _requirement(url: str) -> str:
@@ -85,61 +75,11 @@ def opening_cells(name: str, needs_torch: bool) -> list[NotebookNode]:
     return [new_markdown_cell(note, id="needs"), new_code_cell(install, id="install")]
 
 
-def with_links_to_site(markdown: str, name: str, anchors: Anchors) -> str:
-    """A chapter's text with its links led to the site, or as plain words if there is no site.
-
-    Away from the book the other chapters are missing, and no box or equation has its anchor.
-    """
-    site = site_url()
-
-    def rewrite(link: re.Match[str]) -> str:
-        if not (link["page"] or link["slug"]):
-            return link[0]
-        if site is None:
-            return link["words"]
-        page = posixpath.normpath(f"chapters/{link['page'] or name}")
-        address = f"{site}/{page}.html"
-        if link["slug"]:
-            address += "#" + anchors.get(page, {}).get(link["slug"], link["slug"])
-        return f"[{link['words']}]({address})"
-
-    return _LINK.sub(rewrite, markdown)
-
-
 def with_solutions(executed: NotebookNode, name: str, anchors: Anchors) -> NotebookNode:
-    """The executed chapter, made to stand alone."""
-    notebook = copy.deepcopy(executed)
-    del notebook.metadata["companion"]
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = with_links_to_site(cell.source, name, anchors)
+    """The executed chapter, made to stand alone, after the cells that say what it needs."""
+    notebook = standing_alone(executed, name, anchors)
     needs_torch = any(_IMPORTS_TORCH.search(cell.source) for cell in code_cells(notebook))
     notebook.cells = opening_cells(name, needs_torch) + notebook.cells
-    return notebook
-
-
-def without_outputs(solved: NotebookNode) -> NotebookNode:
-    notebook = copy.deepcopy(solved)
-    for cell in code_cells(notebook):
-        cell.outputs = []
-        cell.execution_count = None
-    return notebook
-
-
-def _has_problems(notebook: NotebookNode) -> bool:
-    return any(box.kind == "Problem" for box in boxes(notebook))
-
-
-def without_solutions(solved: NotebookNode) -> NotebookNode:
-    """The chapter, not yet run. An exercise gets an empty cell; a problem has its own blank."""
-    notebook = without_outputs(solved)
-    cells: list[NotebookNode] = []
-    for solution, run in groupby(notebook.cells, is_solution):
-        if not solution:
-            cells += run
-        elif not _has_problems(solved):
-            cells.append(new_code_cell("# Your solution", id=next(run).id))
-    notebook.cells = cells
     return notebook
 
 
@@ -188,7 +128,7 @@ def add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], 
     unsolved_file = f"{name}-exercises.ipynb"
 
     launched = without_outputs(solved)
-    if _has_problems(solved):
+    if has_problems(solved):
         downloads = {"Download the problems": unsolved_file, "With solutions": solved_file}
         launched = unsolved
     elif any(map(is_solution, solved.cells)):

@@ -1,4 +1,4 @@
-"""The options of ``companion book``. This module loads none of the book's tools."""
+"""The options of ``companion book`` and ``companion problems``. It loads none of their tools."""
 
 import argparse
 import os
@@ -15,7 +15,7 @@ _TO_PRINT = ("playwright", "pypdf")
 
 
 def add_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    """Add ``book`` to the subcommands of ``companion``."""
+    """Add ``book`` and ``problems`` to the subcommands of ``companion``."""
     book = commands.add_parser("book", help="execute the notebooks and render the book")
     book.add_argument(
         "--out",
@@ -45,9 +45,28 @@ def add_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]")
     )
     book.set_defaults(run=_run)
 
+    problems = commands.add_parser("problems", help="write the course's problems, to fill in")
+    problems.add_argument(
+        "--out",
+        type=Path,
+        default=Path("problems"),
+        metavar="DIR",
+        help="the folder for the notebooks; one that is there is kept (default: %(default)s)",
+    )
+    problems.set_defaults(run=_write_problems)
+
+
+def _write_problems(args: argparse.Namespace) -> int:
+    _check_tools(("nbformat",), extra="lab")
+
+    from companion.book.handouts import write_problems
+
+    write_problems(args.out)
+    return 0
+
 
 def _run(args: argparse.Namespace) -> int:
-    _check_tools(_TO_BUILD + _TO_PRINT if args.pdf else _TO_BUILD)
+    _check_tools(_TO_BUILD + _TO_PRINT if args.pdf else _TO_BUILD, extra="book")
     if args.device is not None and not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", args.device):
         raise ValueError(f"--device must be auto, cpu, mps, cuda or cuda:N, not {args.device!r}")
 
@@ -70,12 +89,12 @@ def _run(args: argparse.Namespace) -> int:
     return build(args.out, args.pdf)
 
 
-def _check_tools(needed: tuple[str, ...]) -> None:
+def _check_tools(needed: tuple[str, ...], extra: str) -> None:
     missing = [name for name in needed if find_spec(name) is None]
     if missing:
         raise ValueError(
-            f"building the book needs {', '.join(missing)}. Install this package with its book "
-            'extra: in a checkout, pip install -c constraints.txt ".[book]"'
+            f"this needs {', '.join(missing)}. Install this package with its {extra} extra: "
+            f'in a checkout, pip install -c constraints.txt ".[{extra}]"'
         )
 
 

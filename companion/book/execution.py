@@ -21,6 +21,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from companion._shared import environment
+from companion.book.outline import has_tag
 from companion.book.places import python_path
 
 #: The libraries whose versions can change a result or a figure.
@@ -75,11 +76,6 @@ class Execution:
     def attach_to(self, notebook: NotebookNode) -> None:
         """Put this record in a notebook's metadata."""
         notebook.metadata["companion"] = asdict(self)
-
-
-def has_tag(cell: NotebookNode, tag: str) -> bool:
-    """Whether a cell carries a tag."""
-    return tag in cell.metadata.get("tags", [])
 
 
 def read_source(path: Path) -> NotebookNode:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from nbformat import NotebookNode
 
-from companion.book.execution import has_tag
-
 #: How many of each numbered item the paper has.
 PAPER = {
     "Definition": 15,
@@ -136,6 +134,21 @@ class _Text(NamedTuple):
 
     cell_type: str
     source: str
+
+
+def has_tag(cell: NotebookNode, tag: str) -> bool:
+    """Whether a cell carries a tag."""
+    return tag in cell.metadata.get("tags", [])
+
+
+def is_solution(cell: NotebookNode) -> bool:
+    """Whether a cell belongs to a worked solution."""
+    return has_tag(cell, "solution")
+
+
+def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    """The cells that run."""
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def parse_lead(text: str) -> Box | None:

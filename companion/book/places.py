@@ -33,6 +33,11 @@ def python_path() -> list[str]:
     return [str(PACKAGE.parent), *paths]
 
 
+def sources() -> Path:
+    """The folder that holds ``notebooks`` and ``book``, to read from."""
+    return _SHIPPED if _SHIPPED.is_dir() else PACKAGE.parent
+
+
 def workspace() -> Path:
     """The folder to build in: the checkout, or a copy of the installed sources in the cache."""
     if not _SHIPPED.is_dir():

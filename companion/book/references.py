@@ -12,7 +12,8 @@ from nbformat import NotebookNode
 
 from companion._shared.files import write_text
 from companion.book.cache import execute_cached
-from companion.book.execution import NotebookError, has_tag
+from companion.book.execution import NotebookError
+from companion.book.outline import has_tag
 
 
 def as_reference(executed: NotebookNode) -> NotebookNode:

@@ -38,11 +38,14 @@ class Result:
         A sentence that says so, or that names the first case that it failed.
     hint : str
         What to think about. It is empty if the answer is right.
+    line : str
+        If the answer raised an error, the number and the text of the line that did.
     """
 
     right: bool
     finding: str
     hint: str = ""
+    line: str = ""
 
 
 def judge(answer: Answer) -> Result:
@@ -75,7 +78,7 @@ def judge(answer: Answer) -> Result:
         hint = "Put your code in place of `raise NotImplementedError`, and run the cell again."
         return Result(False, f"Not yet: {name} is still blank.", hint)
     except NotYet as fault:
-        return Result(False, f"Not yet: {fault}", fault.hint)
+        return Result(False, f"Not yet: {fault}", fault.hint, fault.line)
     return Result(True, f"Right: {name} passes every case.")
 
 
@@ -98,5 +101,7 @@ def check(answer: Answer) -> None:
     """
     result = judge(answer)
     print(textwrap.fill(result.finding, _WIDTH))
+    if result.line:
+        print(result.line)
     if result.hint:
         print(textwrap.fill(f"Hint: {result.hint}", _WIDTH))

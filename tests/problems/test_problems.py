@@ -1,18 +1,20 @@
 """Each problem passes its solution, and fails its blank and its usual mistakes, with a hint."""
 
+import ast
 import re
 from functools import cache
-from itertools import permutations
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 
-from companion import RatioBounds
+from companion import RatioBounds, cli
 from companion.book import outline
-from companion.book.execution import has_tag, read_source
+from companion.book.execution import read_source
 from companion.problems import check, judge
 from companion.problems._check import PROBLEMS
+from tests.problems.answers import RIGHT, WRONG, halve_the_exponent, narrowed, search
 
 ROOT = Path(__file__).parents[2]
 SHEETS = {path.stem: read_source(path) for path in sorted(ROOT.glob("notebooks/problems_*.py"))}
@@ -24,7 +26,7 @@ def functions(solved):
     names = {"np": np, "check": lambda answer: None}
     for sheet in SHEETS.values():
         for cell in sheet.cells:
-            if cell.source.startswith("def ") and has_tag(cell, "solution") == solved:
+            if cell.source.startswith("def ") and outline.is_solution(cell) == solved:
                 exec(cell.source, names)
     return {name: names[name] for name in PROBLEMS}
 
@@ -37,62 +39,18 @@ def named(name, function):
     return answer
 
 
-def closed_ends(labels, grid):
-    odds = grid / (1 - grid)
-    return max(odds[labels == 2], default=odds[0]), min(odds[labels == 1], default=odds[-1])
+def each(answers):
+    return [(name, answer) for name, listed in answers.items() for answer in listed]
 
 
-def halve_the_prevalence(classify, times=12):
-    low, high = 0, 1
-    for _ in range(times):
-        middle = (low + high) / 2
-        low, high = (low, middle) if classify(middle) == 1 else (middle, high)
-    return middle / (1 - middle)
-
-
-def without_narrowing(r12, r23, r13, chi):
-    return [chi[0] / np.dot(chi, [1, r12[end], r13[end]]) for end in (1, 0)]
-
-
-def triples_only(lower):
-    triples = permutations(range(len(lower)), 3)
-    return all(lower[j, k] * lower[k, m] * lower[m, j] <= 1 for j, k, m in triples)
-
-
-#: A problem, a mistake that students make in it, and words that its hint must have.
-MISTAKES = [
-    ("bayes_label", lambda p1, p2, alpha: 1 if p1 > p2 else 2, "prevalence"),
-    ("bayes_label", lambda p1, p2, alpha: int(alpha * p1 < (1 - alpha) * p2), "1 and 2"),
-    ("bayes_label", lambda p1, p2, alpha: 1 if alpha / (1 - alpha) > p2 / p1 else 2, "can be 0"),
-    ("ratio_interval", lambda labels, g: (g[labels == 2][-1], g[labels == 1][0]), "its odds"),
-    ("ratio_interval", closed_ends, "open"),
-    ("measure_ratio", halve_the_prevalence, "log R"),
-    ("measure_ratio", lambda classify: halve_the_prevalence(classify, 40), "halve"),
-    ("measure_ratio", lambda classify: classify(1000), "between 0 and 1"),
-    ("posterior", lambda ratios, chi: ratios / ratios.sum(), "population"),
-    ("posterior", lambda ratios, chi: ratios * chi, "add up to 1"),
-    ("is_consistent", lambda a, b, c: c[0] <= np.mean(a) * np.mean(b) <= c[1], "overlap"),
-    ("is_consistent", lambda a, b, c: c[0] <= a[1] * b[1], "too small"),
-    ("posterior_range", without_narrowing, "R23"),
-    ("densities_fit", triples_only, "any length"),
-    ("winning_stakes", lambda *ratios: [1, 1, 1], "one bet wins"),
-    ("winning_stakes", lambda *ratios: [0, 0, 0], "one bet wins"),
-    ("sample_weights", lambda classes, q: np.where(classes == 1, q, 1 - q), "size of each class"),
-    ("ratio_from_output", lambda output, q: (1 - output) / output, "prevalence q"),
-    ("inverse_link", lambda v, plus, minus: 1 / (1 + np.exp(-v)), "sigmoid"),
-    ("inverse_link", lambda v, plus, minus: minus(v) / (minus(v) + plus(v)), "slopes"),
-    ("estimate_prevalence", lambda ratios: np.mean(ratios > 1), "false positives"),
-    ("estimate_prevalence", lambda ratios: np.mean(ratios / (1 + ratios)), "1/2"),
-]
-
-
-def test_each_lecture_has_its_problems_and_each_problem_a_mistake():
+def test_each_lecture_has_its_problems_and_each_problem_several_mistakes():
     syllabus = (ROOT / "book/syllabus.md").read_text(encoding="utf-8")
     counts = [sum(box.kind == "Problem" for box in outline.boxes(s)) for s in SHEETS.values()]
     assert len(counts) == len(re.findall(r"^### Lecture \d", syllabus, re.MULTILINE)) == 3
     assert min(counts) >= 3 and sum(counts) == len(PROBLEMS)
     assert all(f"{name}.ipynb" in syllabus for name in SHEETS)
-    assert {name for name, _, _ in MISTAKES} == PROBLEMS.keys()
+    assert WRONG.keys() == RIGHT.keys() == PROBLEMS.keys()
+    assert min(map(len, WRONG.values())) >= 4
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -103,10 +61,70 @@ def test_the_solution_passes_and_the_blank_fails(name):
     assert not blank.right and "still blank" in blank.finding and blank.hint
 
 
-@pytest.mark.parametrize(("name", "mistake", "words"), MISTAKES)
-def test_a_usual_mistake_fails_with_a_hint_that_fits_it(name, mistake, words):
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("name", "wrong"), each(WRONG))
+def test_a_plausible_mistake_fails_with_a_hint_that_fits_it(name, wrong):
+    mistake, words = wrong
     result = judge(named(name, mistake))
     assert not result.right and words in result.hint, result
+
+
+@pytest.mark.parametrize(("name", "answer"), each(RIGHT))
+def test_a_right_answer_by_another_route_passes(name, answer):
+    result = judge(named(name, answer))
+    assert result.right, result
+
+
+@pytest.mark.parametrize("places", [2, 3, 4, 5])
+def test_a_near_miss_shows_the_difference_and_says_how_near_it_must_be(places):
+    def posterior(ratios, chi):
+        return np.round(ratios * chi / (ratios @ chi), places)
+
+    finding = judge(posterior).finding
+    given, right = re.search(
+        r"gave (.+), but should give (.+), to within 0.000001", finding
+    ).groups()
+    assert given != right
+
+
+def test_a_miss_of_a_stated_tolerance_names_it():
+    too_few = named("measure_ratio", lambda classify: halve_the_exponent(classify, times=10))
+    assert "within 1%" in judge(too_few).finding
+    coarse = named("estimate_prevalence", lambda ratios: search(ratios, np.linspace(0, 1, 21)))
+    assert "within 0.005" in judge(coarse).finding
+
+
+def test_a_typo_shows_its_line_and_gets_no_hint_about_the_mathematics(capsys):
+    def ratio_interval(labels, grid):
+        odds = grid / (1 - grid)
+        high = min(odds[labels == 1]) if 1 in labels else np.infinity
+        return max(odds[labels == 2], default=0), high
+
+    check(ratio_interval)
+    printed = capsys.readouterr().out
+    number = ratio_interval.__code__.co_firstlineno + 2
+    assert "AttributeError" in printed and "Mend that line" in printed and "open" not in printed
+    assert f"Line {number}, in ratio_interval: high = min(odds[labels == 1]) if 1 in" in printed
+
+
+def test_an_error_inside_a_library_shows_the_students_line_that_called_it():
+    def total(values):
+        return np.average(values, weights=[1])
+
+    def posterior(ratios, chi):
+        return ratios * chi / total(ratios * chi)
+
+    assert judge(posterior).line.endswith("in total: return np.average(values, weights=[1])")
+
+
+def test_the_call_that_a_finding_shows_is_the_one_that_failed():
+    def posterior_range(r12, r23, r13, chi):
+        calls.append(np.hstack([r12, r23, r13, chi]).tolist())
+        return narrowed(r12, r12, r13, chi)
+
+    calls = []
+    typed = re.search(r"posterior_range(.+) gave", judge(posterior_range).finding)[1]
+    assert np.hstack(ast.literal_eval(typed)).tolist() == calls[-1]
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -139,3 +157,18 @@ def test_the_solutions_agree_with_the_package_on_random_intervals():
         if consistent:
             found = solutions["posterior_range"](*intervals, chi)
             assert found == pytest.approx((low[i, 0], high[i, 0]))
+
+
+def test_the_command_hands_out_blank_sheets_and_never_replaces_a_students_work(tmp_path):
+    assert cli.main(["problems", "--out", str(tmp_path)]) == 0
+    assert sorted(path.stem for path in tmp_path.iterdir()) == list(SHEETS)
+    for path in tmp_path.iterdir():
+        text = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+        assert text.count("    raise NotImplementedError") == text.count("def ") == 4
+        assert "Solution" not in text and ".ipynb" not in text and "`make lab`" in text
+
+    (tmp_path / "problems_1.ipynb").write_text("my work")
+    (tmp_path / "problems_2.ipynb").unlink()
+    assert cli.main(["problems", "--out", str(tmp_path)]) == 0
+    assert (tmp_path / "problems_1.ipynb").read_text() == "my work"
+    assert (tmp_path / "problems_2.ipynb").exists()
