@@ -10,7 +10,7 @@ BIN = $(VENV)/$(PROGRAMS)
 NOTEBOOKS = $(sort $(wildcard notebooks/*.ipynb))
 SLOW = $(patsubst %,notebooks/%.ipynb,audit mnist own_network right_tool truth)
 
-.PHONY: book pdf test test-code test-notebooks test-other-processor test-newest
+.PHONY: book pdf lab test test-code test-notebooks test-other-processor test-newest
 .PHONY: lint references check-book gpu install clean
 
 book: install  ## Execute the notebooks and render _build/html/index.html
@@ -18,6 +18,11 @@ book: install  ## Execute the notebooks and render _build/html/index.html
 
 pdf: install  ## The same, and print it to _build/book.pdf
 	$(BIN)/companion book --pdf _build/book.pdf
+
+# LAB holds options for JupyterLab, such as --no-browser.
+lab: $(VENV)/lab-installed  ## Write the problems to problems/, and open them in JupyterLab
+	$(BIN)/companion problems --out problems
+	$(BIN)/jupyter-lab problems/problems_1.ipynb $(LAB)
 
 test: test-code test-notebooks test-other-processor
 
@@ -64,6 +69,12 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[book,test]"
+	$(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
+
+# The problems need neither torch nor the book's tools, so a student does not wait for them.
+$(VENV)/lab-installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[lab]"
 	$(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
 clean:

@@ -11,6 +11,8 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
+from companion.book.handouts import with_links_to_site
+
 pytestmark = pytest.mark.site
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "_build/html"
@@ -88,17 +90,17 @@ def test_without_a_repository_the_first_cell_gives_the_command(downloads):
 def test_links_lead_to_the_site_if_it_is_known(downloads, monkeypatch):
     text = "[a\nb](links.ipynb#eq.-1), [$[0, 1]$](../book/map.md), [c](#goals), [d](https://x.org/a.md)"
     anchors = {"chapters/links": {"eq.-1": "eq-1"}}
-    plain = downloads.with_links_to_site(text, "mnist", anchors)
+    plain = with_links_to_site(text, "mnist", anchors)
     assert plain == "a\nb, $[0, 1]$, c, [d](https://x.org/a.md)"
     monkeypatch.setenv("COMPANION_REPOSITORY", "https://github.com/Owner/name.git")
-    assert re.findall(r"\]\((.+?)\)", downloads.with_links_to_site(text, "mnist", anchors)) == [
+    assert re.findall(r"\]\((.+?)\)", with_links_to_site(text, "mnist", anchors)) == [
         "https://owner.github.io/name/chapters/links.html#eq-1",
         "https://owner.github.io/name/book/map.html",
         "https://owner.github.io/name/chapters/mnist.html#goals",
         "https://x.org/a.md",
     ]
     monkeypatch.setenv("COMPANION_SITE", "https://example.org/book/")
-    assert "(https://example.org/book/book/map.html)" in downloads.with_links_to_site(text, "a", {})
+    assert "(https://example.org/book/book/map.html)" in with_links_to_site(text, "a", {})
 
 
 def test_the_first_cell_installs_the_package_only_where_it_is_missing(downloads, monkeypatch):
