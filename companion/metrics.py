@@ -6,11 +6,12 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from companion._shared.arrays import Codes, Floats, as_floats
+from companion._shared.ties import first_largest
 from companion.bounds import RatioBounds
 
 #: The confidence bins of the paper's Table 2, with the bottom and top ones that it leaves out.
 EDGES = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98, 1.0)
-#: Probabilities are compared to so many decimals, so that no bin or label hangs on rounding.
+#: Probabilities are compared to so many decimals, so that no bin or order hangs on rounding.
 TIED_DECIMALS = 9
 
 
@@ -210,7 +211,7 @@ def most_probable(posterior: Floats) -> Codes:
     >>> most_probable(np.array([[0.2, 0.8], [0.5, 0.5 + 1e-16]])).tolist()
     [1, 0]
     """
-    return posterior.round(TIED_DECIMALS).argmax(axis=1)
+    return first_largest(posterior, axis=1)
 
 
 def scorecard(

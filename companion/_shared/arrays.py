@@ -1,11 +1,19 @@
 """The package's array types, and the checks of input that every layer needs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.intp]
+
+
+def blocks(n_rows: int, size: int) -> Iterator[slice]:
+    """Split the rows into runs of `size`, or of one row if that is 0. The last may be shorter."""
+    step = max(size, 1)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:

@@ -1,4 +1,4 @@
-"""Check the inputs of `RatioBounds`, and pack them as arrays of shape ``(pairs, n)``."""
+"""How `RatioBounds` keeps its intervals: checked, and packed as arrays of shape ``(pairs, n)``."""
 
 import warnings
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logit
 
 from companion._shared.arrays import Floats, Mask, as_floats
-from companion.bounds._speed import blocks
+from companion.bounds._speed import aligned, blocks, unbuffered
 from companion.grid import bin_edges, check_grid, count_classes, pairs, switch_bins
 
 Labels = Mapping[tuple[int, int], ArrayLike] | ArrayLike
@@ -18,6 +18,23 @@ Labels = Mapping[tuple[int, int], ArrayLike] | ArrayLike
 _FEWEST_BACKWARDS = 7
 _BACKWARDS_PER_FORWARDS = 5
 _LARGEST_RATIO = 1e300  # near the end of the floats, with a reciprocal that is one too
+# Each bound gives way by this much, or the closure could double a rounding error at every class.
+_SLACK = 1e-12
+
+
+def unpack(lower: Floats, upper: Floats) -> Floats:
+    """The lower bounds ``(K, K, b)`` in both directions, from intervals ``(pairs, b)``."""
+    n_classes = count_classes(len(lower))
+    edges = aligned((n_classes, n_classes, lower.shape[1]))
+    start = 0
+    with unbuffered():
+        for j in range(n_classes):
+            stop = start + n_classes - 1 - j
+            edges[j, j] = 1
+            np.multiply(1 - _SLACK, lower[start:stop], out=edges[j, j + 1 :])
+            np.divide(1 - _SLACK, upper[start:stop], out=edges[j + 1 :, j])
+            start = stop
+    return edges
 
 
 def pack_bounds(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:

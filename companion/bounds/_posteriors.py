@@ -3,7 +3,7 @@
 import numpy as np
 
 from companion._shared.arrays import Floats, Mask
-from companion.bounds._closure import unpack
+from companion.bounds._packing import unpack
 from companion.bounds._speed import unbuffered
 
 _LARGEST_RATIO = 1e100  # stands in for infinity, so that a sum of ratios stays finite

@@ -177,6 +177,36 @@ class RatioBounds:
         flags = self._monotone[[known.index((min(two), max(two))) for two in combinations(kept, 2)]]
         return self._packed(self.lower[:, j, k].T, self.upper[:, j, k].T, flags)
 
+    def log_intervals(self) -> tuple[Floats, Floats]:
+        """The intervals' ends ``(low, high)`` as log ratios, each of shape ``(pairs, n)``."""
+        with np.errstate(divide="ignore"):
+            return np.log(self._lower), np.log(self._upper)
+
+    def with_log_intervals(self, low: ArrayLike, high: ArrayLike) -> Self:
+        """The same points, as `monotone` as before, with other `log_intervals`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from companion import RatioBounds
+        >>> exact = RatioBounds.from_log_ratios(np.log([[2], [5], [3]]))
+        >>> low, high = exact.log_intervals()
+        >>> exact.consistent, exact.with_log_intervals(low - 0.1, high + 0.1).consistent
+        (array([False]), array([ True]))
+        """
+        start = as_floats(low, "low")
+        stop = as_floats(high, "high")
+        if not start.shape == stop.shape == self._lower.shape:
+            raise ValueError(
+                f"low and high must have shape (pairs, n) = {self._lower.shape}, "
+                f"not {start.shape} and {stop.shape}"
+            )
+        if not (start <= stop).all():
+            raise ValueError("low must not exceed high, and neither may hold NaN")
+        lower, _ = _packing.pack_log_ratios(start, None)
+        _, upper = _packing.pack_log_ratios(stop, None)
+        return self._packed(lower, upper, self._monotone)
+
     def _square(self, above: Floats, below: Floats) -> Floats:
         square = np.ones((len(self), self.n_classes, self.n_classes))
         j, k = np.triu_indices(self.n_classes, 1)
@@ -205,10 +235,16 @@ class RatioBounds:
         """``(n,)``: the intervals' mean width on the prevalence scale, ``R / (1 + R)``."""
         return (1 / (1 + self._lower) - 1 / (1 + self._upper)).mean(axis=0)
 
+    def _edges(self, rows: slice | Codes = slice(None)) -> Floats:
+        return _packing.unpack(self._lower[:, rows], self._upper[:, rows])
+
+    def _log_edges(self, rows: slice = slice(None)) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._edges(rows))
+
     def _closed(self) -> Iterator[tuple[slice, Floats, Mask]]:
         for rows in _speed.blocks(len(self), self.n_classes):
-            paths = _closure.close(self._lower[:, rows], self._upper[:, rows])
-            yield rows, paths, self.support[rows].T
+            yield rows, _closure.close(self._edges(rows)), self.support[rows].T
 
     def _odds(self, chi: Floats) -> Iterator[tuple[slice, Floats, Mask]]:
         for rows, paths, support in self._closed():
@@ -220,7 +256,7 @@ class RatioBounds:
         """``(n, K)``: the classes W* that can have positive density at each point."""
         support = np.empty((self.n_classes, len(self)), dtype=bool)
         for rows in _speed.blocks(len(self), self.n_classes):
-            support[:, rows] = _closure.support(self._lower[:, rows], self._upper[:, rows])
+            support[:, rows] = _closure.support(self._edges(rows))
         return _frozen(support.T)
 
     @cached_property
@@ -254,11 +290,11 @@ class RatioBounds:
         factor = np.ones(len(self))
         classes = np.zeros((len(self), 3), dtype=np.intp)
         for rows in _speed.blocks(len(self), self.n_classes):
-            edges = _closure.log_edges(self._lower[:, rows], self._upper[:, rows])
+            edges = self._log_edges(rows)
             # The second answer is for three steps. Two classes have none.
             for gain, cycle in islice(_reasons.worst_cycles(edges), 1, 2):
                 log_factor = np.where(gain > _closure.TOLERANCE, gain, 0)
-                factor[rows] = np.exp(log_factor.clip(max=_closure.LARGEST_LOG))
+                factor[rows] = np.exp(log_factor.clip(max=_speed.LARGEST_LOG))
                 classes[rows] = np.sort(cycle.T)
         return factor, classes
 
@@ -285,8 +321,7 @@ class RatioBounds:
         point = self[i]
         if point.consistent[0]:
             return "Consistent: some class densities fit every interval."
-        edges = _closure.log_edges(point._lower, point._upper)
-        return _reasons.explain(edges[:, :, 0], words)
+        return _reasons.explain(point._log_edges()[:, :, 0], words)
 
     def sure_loss(self, prevalence: ArrayLike) -> Floats:
         r"""``(n,)``: what bets of total size 1 at the pairs' odds can win, whatever the class.
@@ -313,7 +348,7 @@ class RatioBounds:
         loss = np.zeros(len(self))
         for block in _speed.blocks(len(self), self.n_classes):
             rows = block.start + np.flatnonzero(~self.consistent[block])
-            price = _sure_loss.prices(self._lower[:, rows], self._upper[:, rows], chi)
+            price = _sure_loss.prices(self._edges(rows), chi)
             loss[rows] = np.maximum(_sure_loss.sure_loss(price), least_loss)
         return loss
 
@@ -334,7 +369,7 @@ class RatioBounds:
         """
         chi = check_prevalence(prevalence, self.n_classes)
         point = self[i]
-        price = _sure_loss.prices(point._lower, point._upper, chi)
+        price = _sure_loss.prices(point._edges(), chi)
         return _sure_loss.explain(price * ~point.consistent, self._names(names))
 
     def tightened(self) -> Self:

@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats
-from companion.bounds._closure import LARGEST_LOG, TOLERANCE
-from companion.bounds._ties import first_largest
+from companion._shared.ties import first_largest
+from companion.bounds._closure import TOLERANCE
+from companion.bounds._speed import LARGEST_LOG
 
 
 def _number(log_value: float) -> str:

@@ -10,16 +10,21 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from companion._shared import arrays
 from companion._shared.arrays import Floats, Mask
 
 _BLOCK_ENTRIES = 73_728
 _SMALLEST_BLOCK = 64
+#: The exponential of this, and its reciprocal, are still ordinary floats.
+LARGEST_LOG = 700
+# Below this a chain can neither overflow, nor make up for a part of it that underflowed.
+_LARGEST_PRODUCT = 1e150
 
 
 def blocks(n_points: int, n_classes: int) -> Iterator[slice]:
     """Split the points into runs whose K x K matrices fit in cache."""
     size = max(_SMALLEST_BLOCK, _BLOCK_ENTRIES // n_classes**2 // 8 * 8)
-    return (slice(start, start + size) for start in range(0, n_points, size))
+    return arrays.blocks(n_points, size)
 
 
 @contextmanager
@@ -38,15 +43,44 @@ def aligned(shape: tuple[int, ...]) -> Floats:
     return room[start : start + size].reshape(shape)
 
 
-def products_are_safe(edges: Floats) -> bool:
-    """Whether every chain stays too small to overflow, or to make up for a part that underflowed.
+class Paths:
+    """The best products so far, ``(K, K, b)``, which start as the `edges` and overwrite them.
 
-    Products are faster than sums of logs, so they are used where they can be.
+    They are kept as they are where that is safe, since it is faster, and otherwise as logarithms.
     """
-    return bool(edges.max() < 1e150 ** (1 / len(edges)))
+
+    def __init__(self, edges: Floats) -> None:
+        self._in_logs = edges.max() >= _LARGEST_PRODUCT ** (1 / len(edges))
+        self.has_infinite_edge = edges.max(axis=1) == np.inf if self._in_logs else False
+        with unbuffered():
+            self._best = np.log(edges, out=edges) if self._in_logs else edges
+        self._through = aligned(edges.shape)
+
+    def pass_through(self, m: int, among: slice = slice(None)) -> None:
+        """For j and k `among` these classes, take the chain j, m, k wherever it is better."""
+        chain = np.add if self._in_logs else np.multiply
+        best = self._best[among, among]
+        through = self._through[among, among]
+        with unbuffered():
+            chain(self._best[among, m, None], self._best[None, m, among], out=through)
+            # An infinite bound chained to no bound gives NaN, which fmax reads as "no path".
+            np.fmax(best, through, out=best)
+
+    def _as_products(self, values: Floats) -> Floats:
+        if not self._in_logs:
+            return values
+        return np.exp(np.clip(values, -LARGEST_LOG, LARGEST_LOG)) * (values > -np.inf)
+
+    def products(self) -> Floats:
+        """All the products, ``(K, K, b)``."""
+        return self._as_products(self._best)
+
+    def round_trips(self) -> Floats:
+        """The products from each class back to itself, ``(K, b)``."""
+        return self._as_products(np.diagonal(self._best).T)
 
 
-def spread(marked: Mask, linked: Mask) -> Mask:
+def leads_to(marked: Mask, linked: Mask) -> Mask:
     """The classes ``(K, b)`` from which the links ``(K, K, b)`` lead to a marked one."""
     links = np.packbits(linked, axis=-1)  # eight points to a byte
     reached = np.packbits(marked, axis=-1)

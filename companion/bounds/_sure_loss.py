@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats
-from companion.bounds._closure import TOLERANCE, unpack
-from companion.bounds._ties import first_largest, largest_first
+from companion._shared.ties import first_largest, largest_first
+from companion.bounds._closure import TOLERANCE
 
 _CEILING = 1 / TOLERANCE  # on x, so a loss below the tolerance is not resolved
 _PROGRESS = 1e-12  # a new rival must lower x_j by this share, which is more than rounding can
@@ -22,10 +22,10 @@ _ROUNDS_PER_CLASS = 50
 _BETS_NAMED = 4
 
 
-def prices(lower: Floats, upper: Floats, chi: Floats) -> Floats:
+def prices(edges: Floats, chi: Floats) -> Floats:
     """a_jk, ``(K, K, b)``: the least chance of k among j and k. 0/0 is no quote, so it gives 0."""
     with np.errstate(all="ignore"):
-        least = 1 / (1 + chi[:, None, None] / (chi[:, None] * unpack(lower, upper)))
+        least = 1 / (1 + chi[:, None, None] / (chi[:, None] * edges))
     return np.nan_to_num(least, copy=False)
 
 

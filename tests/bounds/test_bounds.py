@@ -374,3 +374,13 @@ def test_the_guess_at_an_inconsistent_point_keeps_large_ratios():
     bounds = RatioBounds.from_log_ratios(np.log([[1e30], [1e30], [2]]))
     assert not bounds.consistent[0]
     assert_allclose(bounds.posterior([1 / 3] * 3), [[0.5e-30, 1 / 3, 2 / 3]])
+
+
+def test_other_log_intervals_keep_the_points_monotone_flags():
+    bounds = RatioBounds.from_labels({(0, 1): [[1, 0, 1], [1, 0, 0]]}, uniform_grid(3))
+    low, high = bounds.log_intervals()
+    wider = bounds.with_log_intervals(low - np.log(2), high)
+    assert_allclose([wider.lower[:, 0, 1], wider.upper[:, 0, 1]], [[1 / 6, 1 / 6], [np.inf, 1]])
+    assert wider.monotone.tolist() == [False, True]
+    with pytest.raises(ValueError, match="exceed"):
+        bounds.with_log_intervals(high, low)
