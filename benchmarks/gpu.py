@@ -3,9 +3,9 @@
     python benchmarks/gpu.py --out DIR        on the machine with the GPU
     python benchmarks/gpu.py --collect DIR    in a checkout, to take the results into the book
 
-In order: the GPU tests, the CPU timed against the GPU, then the default method and the chosen
-reading of Algorithm 1 at full size. It needs no network and no installation. Between pieces all its
-work is in five small files in DIR, which may be carried to another machine with the same card.
+In order: the GPU tests, the CPU timed against the GPU, then the default method and the reproduction
+of Table 2 at full size. It needs no network and no installation. Between pieces all its work is in
+five small files in DIR, which may be carried to another machine with the same card.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -32,11 +33,13 @@ from companion._shared import environment  # noqa: E402
 from companion._shared.files import atomic_path, make_folder, write_text  # noqa: E402
 from companion.metrics import scorecard  # noqa: E402
 from companion.mnist import experiment, readings, runs  # noqa: E402
+from companion.mnist.settings import GRIDS  # noqa: E402
 from companion.training import Paused, algorithm1, fitting, schedule  # noqa: E402
 from companion.training.devices import CPU, pick_device  # noqa: E402
+from companion.training.networks import chunk_size  # noqa: E402
 from companion.training.task import Task  # noqa: E402
 
-RUNS = {"gpu-heads": runs.Settings(), "gpu-printed": readings.chosen_reading()}
+RUNS = {"gpu-heads": runs.Settings(), "gpu-printed": readings.reproduction()}
 TIMED = {"printed_step": "One step of Algorithm 1", "trunk": "One trunk"}
 
 
@@ -77,7 +80,8 @@ def time_training(planned: dict[str, runs.Settings], device: torch.device) -> di
     stage = schedule.Stage(0, 0.5, printed.sigmas[-1], with_cross_entropy=False, final=False)
 
     def printed_step() -> torch.nn.Module:
-        schedule.descend(paper.parameters(), lambda: algorithm1.stage_losses(paper, X, y, stage), 1)
+        losses = partial(algorithm1.stage_losses, paper, X, y, stage, chunk=chunk_size(X))
+        schedule.descend(paper.parameters(), losses, 1)
         return paper
 
     def trunk() -> torch.nn.Module:
@@ -152,7 +156,7 @@ def measure(folder: str, minutes: float, rehearse: bool) -> str:
     planned = RUNS
     if rehearse:
         planned = {name: shrunk(settings) for name, settings in RUNS.items()}
-        runs.GRIDS["paper"] = runs.GRIDS["paper"][49:51]
+        GRIDS["paper"] = GRIDS["paper"][49:51]
 
     results = test_and_time(out, planned, device, rehearse)
     with unpacked(out / "work.zip") as work:

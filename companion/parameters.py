@@ -77,12 +77,15 @@ def optional(rule: Rule) -> Rule:
 
 
 def optional_path(value: Any) -> Path | None:
-    """A path, or None. papermill's ``-p`` turns a name such as 2024 into a number."""
+    """A path, or None.
+
+    A number is refused: papermill's ``-p`` reads the name 2024_01 as 202401, which is another path.
+    """
     if value is None or value == "":
         return None
-    if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike):
-        raise ValueError("it must be a path")
-    return Path(str(value)).expanduser()
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("it must be a path; give papermill a name like a number with -r, not -p")
+    return Path(value).expanduser()
 
 
 def _injected_names(namespace: dict[str, Any]) -> list[str]:

@@ -37,6 +37,9 @@ normalisation = "image"  # for printed and repaired: image or batch
 channels = 4  # for printed and repaired: in each layer, 1 to 256
 weights = "uniform"  # for printed and repaired: uniform or glorot at first
 sigmas = "1,2,4"  # for printed: two or more scales of Eq. 45, as in 1,1/2,1/4
+initial_steps = 15  # for printed: steps of its first minimisation, 1 or more
+learning_rate = None  # a positive number; None is 0.01, as in the paper
+batch_size = None  # images in a step, 2 or more; None is 128, for printed all
 n_jobs = None  # pairs to train at once, 1 or more; None fills the cores
 
 # %%
@@ -51,8 +54,8 @@ from companion.grid import pairs
 from companion.metrics import reliability, scorecard
 from companion.mnist import figures, tables
 from companion.mnist.experiment import load_images, pick_device, train
-from companion.mnist.readings import chosen_reading, printed_reading
-from companion.mnist.runs import DETAILS, RULES, SCHEDULE, Settings
+from companion.mnist.readings import reproduction
+from companion.mnist.settings import RULES, Settings
 from companion.parameters import (
     check_parameters,
     integer,
@@ -71,15 +74,12 @@ from companion.training.networks import paper_network, trunk_network
 check_parameters(
     globals(),
     **RULES,
-    **DETAILS,
-    **SCHEDULE,
     device=lambda name: name if name == "auto" else str(pick_device(name)),
     n_jobs=optional(integer(1)),
     mnist_dir=optional_path,
     out=optional_path,
 )
-details = (momentum, normalisation, channels, weights, sigmas)
-settings = Settings(digits, method, seed, grid, subsample, unseen, *details)
+settings = Settings(**{name: globals()[name] for name in RULES})
 data = load_images(settings, mnist_dir)
 use_style()
 
@@ -171,18 +171,19 @@ for name, network in {"The paper's network": theirs, "Ours": ours}.items():
 # so if they do, that is a finding.
 #
 # The parameter `method` selects one of [the other methods](methods.ipynb). To run Algorithm 1 itself,
-# set it to `printed`, and **also set `momentum` to 0.9 and `normalisation` to `batch`.** The paper
-# leaves those two details open. Their defaults are the plainest choices, but they
-# [train much worse](reproduce.ipynb#what-the-paper-leaves-open), and about ten times more slowly on a
-# CPU. The parameter `sigmas` sets the algorithm's schedule of $\sigma$.
+# set it to `printed`, and **also set `momentum` to 0.9, `normalisation` to `batch` and
+# `initial_steps` to 150.** The paper leaves the first two open. Their defaults are the plainest
+# choices, but they [train worse](reproduce.ipynb#what-the-paper-leaves-open), and about ten times
+# more slowly on a CPU. The third lengthens the first minimisation beyond the paper's 15 steps, which
+# is what it takes to reach the paper's accuracy. You can also vary `sigmas` and `learning_rate`, and a
+# `batch_size` makes the algorithm a quick stand-in for itself.
 
 # %% tags=["nbval-ignore-output"]
 plainest = (Settings.momentum, Settings.normalisation)
 if method == "printed" and (momentum, normalisation) == plainest:
     print("This reading of Algorithm 1 did badly on validation images.")
-    print("The best with sigma as printed, and the closest to the paper:")
-    print(printed_reading().command())
-    print(chosen_reading().command())
+    print("The one that reproduces the paper's accuracy:")
+    print(reproduction().command())
 
 run = train(settings, device, mnist_dir, out, n_jobs=n_jobs)
 print(

@@ -46,6 +46,7 @@ from companion.metrics import scorecard
 from companion.parameters import check_parameters, choice, integer
 from companion.plots import COLORS, show, use_style
 from companion.training import Family, fit_family
+from companion.training.schedule import printed_schedule
 
 check_parameters(
     globals(),
@@ -113,7 +114,8 @@ print(f"The Bayes classifier's test accuracy is {bayes_accuracy:.1%}.")
 # The function `fit_family` takes a function that makes a network, and not the network itself. Every
 # pair of classes needs a fresh copy, because pairs that shared their weights could not be tested
 # against each other. Our function is told how many outputs to give. They must be logits, and
-# not the outputs of a softmax.
+# not the outputs of a softmax. The rows may be a table in its own units, which `fit_family`
+# standardises. Rows of another shape, like these traces, must be of a size near 1.
 
 
 # %%
@@ -234,6 +236,7 @@ pd.DataFrame(columns)
 #     make_network, X, y, method="heads",
 #     learning_rate=1e-3, batch_size=32, steps=60,
 #     augment=distort,  # from companion.training.fitting
+#     standardise=False,  # the trunk knows the scale of its rows
 # )
 # ```
 #
@@ -290,8 +293,8 @@ print("The labels have the shape (pairs, traces, prevalences) =", labels.shape)
 # Two things can differ between the training data and new data without your noticing.
 #
 # - **The order of the columns.** A family that was trained on a data frame picks the columns of a
-#   new frame by name, and says so if one is missing. An array has no names, so its columns must be
-#   in the order of training.
+#   new frame by name, and refuses rows that lack one. An array has no names, so if you train on one,
+#   later columns must be in the same order.
 # - **The coding of the classes.** Each label is an index into `family.classes`, and so is each
 #   column of a posterior. Thus `family.classes[labels]` gives the names, and
 #   `scorecard(..., names=family.classes)` takes the true classes in your own coding.
@@ -299,7 +302,8 @@ print("The labels have the shape (pairs, traces, prevalences) =", labels.shape)
 # ## Algorithm 1 as a plain loop
 #
 # The paper's own method, [Algorithm 1](truth.ipynb#algorithm-1), is short enough to write out in
-# torch. Doing so lets us check that the package's method `printed` is that algorithm.
+# torch. Doing so lets us check that the package's method `printed` is that algorithm, and gives you
+# a loop in which to try another optimiser or another loss.
 #
 # <!-- site-only -->
 #
@@ -333,37 +337,43 @@ def smoothed_error(logits, classes, q, sigma):
 
 
 # %% [markdown]
-# One network passes through all the prevalences in turn. Each minimisation takes 15 gradient steps
-# with the learning rate 0.01 on the whole training set. The first has $\sigma=1$, and adds the
-# cross-entropy to the loss. After it, each prevalence gets one minimisation with $\sigma=2$ and one
-# with $\sigma=4$, and the network then labels the new traces. The paper does not say whether its
-# steps have momentum. Ours do.
+# One network passes through all the prevalences in turn, and `printed_schedule` lists its
+# minimisations. Each takes 15 gradient steps with the learning rate 0.01 on the whole training set.
+# The first has $\sigma=1$, and adds the cross-entropy to the loss. After it, each prevalence gets one
+# minimisation with $\sigma=2$ and one with $\sigma=4$, and the network then labels the new traces.
+# The paper does not say whether its steps have momentum. Ours do.
 
 
 # %%
-def algorithm_1(network, X, classes, grid, X_new, sigmas=(1, 2, 4)):
-    def minimise(q, sigma, first=False):
-        descent = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9)
-        for _ in range(15):
-            logits = network(X)
-            loss = smoothed_error(logits, classes, q, sigma)
-            if first:
-                loss = loss + nn.functional.cross_entropy(logits, classes)
-            descent.zero_grad()
-            loss.backward()
-            descent.step()
+def descent(weights):
+    return torch.optim.SGD(weights, lr=0.01, momentum=0.9)
 
-    minimise(grid[0], sigmas[0], first=True)
+
+def paper_loss(logits, classes, stage):
+    loss = smoothed_error(logits, classes, stage.q, stage.sigma)
+    if stage.with_cross_entropy:
+        loss = loss + nn.functional.cross_entropy(logits, classes)
+    return loss
+
+
+def algorithm_1(
+    network, X, classes, stages, X_new, optimiser=descent, loss=paper_loss
+):
     labels = []
-    for q in grid:
-        for sigma in sigmas[1:]:
-            minimise(q, sigma)
-        labels.append(network(X_new).argmax(dim=1))
+    for stage in stages:
+        fresh = optimiser(network.parameters())  # momentum starts from rest
+        for _ in range(stage.steps):
+            fresh.zero_grad()
+            loss(network(X), classes, stage).backward()
+            fresh.step()
+        if stage.final:
+            labels.append(network(X_new).argmax(dim=1))
     return torch.stack(labels, dim=1).numpy()
 
 
 # %% [markdown]
-# We give this loop and the package the same initial weights and a few traces of two classes. Then we
+# We give this loop and the package the same initial weights and a few traces of two classes, and
+# lengthen the first minimisation in both, as [the digits need](reproduce.ipynb). Then we
 # compare every label of every test trace.
 
 # %% tags=["nbval-ignore-output"]
@@ -375,7 +385,8 @@ X_few = torch.tensor(X[few]).float()
 y_few = torch.tensor(y[few])
 X_new = torch.tensor(X_test).float()
 
-by_hand = algorithm_1(copy.deepcopy(start), X_few, y_few, coarse, X_new)
+stages = list(printed_schedule(coarse, initial_steps=50))
+by_hand = algorithm_1(copy.deepcopy(start), X_few, y_few, stages, X_new)
 printed = fit_family(
     lambda n_outputs: copy.deepcopy(start),
     X_few,
@@ -383,6 +394,7 @@ printed = fit_family(
     method="printed",
     grid=coarse,
     momentum=0.9,
+    initial_steps=50,
     device="cpu",
     progress=False,
 )
@@ -399,15 +411,42 @@ assert differing <= 5
 # same 15 steps move the network by a different amount, and many labels change.
 
 # %% tags=["nbval-ignore-output"]
-falling = algorithm_1(
-    copy.deepcopy(start), X_few, y_few, coarse, X_new, sigmas=(4, 2, 1)
-)
+reverse = printed_schedule(coarse, sigmas=(4, 2, 1), initial_steps=50)
+falling = algorithm_1(copy.deepcopy(start), X_few, y_few, reverse, X_new)
 differing = (falling != by_package).sum()
 print(f"With sigma falling, {differing:,} labels differ.")
 assert differing > 50
 
 # %% [markdown]
-# So the package adds only bookkeeping. It splits a large batch into chunks that give the same
+# To vary the algorithm, pass another `optimiser`, such as `torch.optim.Adam`, or another `loss`. One
+# change is tempting and wrong: **the cross-entropy term is not weighted by $q$.** The paper writes it
+# $\mathcal E_\chi$, at the prevalence $\chi$ of the training set, so every trace counts the same. The
+# first stage has $q=0.01$ on the paper's grid. Weighted by that, the term would all but ignore the
+# first class, in the only stage that can teach the network much.
+
+
+# %% tags=["nbval-ignore-output"]
+def weighted_loss(logits, classes, stage):
+    loss = smoothed_error(logits, classes, stage.q, stage.sigma)
+    if stage.with_cross_entropy:
+        each = nn.functional.cross_entropy(logits, classes, reduction="none")
+        loss = loss + stage.q * each[classes == 0].mean()
+        loss = loss + (1 - stage.q) * each[classes == 1].mean()
+    return loss
+
+
+stages = list(printed_schedule([0.01, 0.25, 0.5], initial_steps=50))
+own = y_test < 2
+right = {}
+for name, loss in {"unweighted": paper_loss, "weighted": weighted_loss}.items():
+    network = copy.deepcopy(start)
+    labels = algorithm_1(network, X_few, y_few, stages, X_new, loss=loss)
+    right[name] = (labels[own, -1] == y_test[own]).mean()
+    print(f"{name:>10}: {right[name]:.0%} right at equal prevalences")
+assert right["weighted"] < right["unweighted"] - 0.1
+
+# %% [markdown]
+# To this loop the package adds only bookkeeping. It splits a large batch into chunks that give the same
 # gradient, saves its work at each prevalence, and trains the pairs side by side.
 # [The manual](../book/rerun.md#your-own-network) lists those options. How well the algorithm does on
 # the paper's digits is the subject of [Does it reproduce?](reproduce.ipynb)

@@ -23,3 +23,9 @@ def test_version_2_labels_open_with_sigma_as_printed():
 def test_a_version_1_study_opens():
     table = toy_study.load(SAMPLES / "truth-v1.npz").table
     assert table["experiment"].unique().tolist() == ["size", "grid", "rate", "change", "relapse"]
+
+
+def test_version_3_labels_open_with_the_papers_steps():
+    settings = Run.load(SAMPLES / "labels-v3.npz").settings
+    assert settings.sigmas == (4, 2, 1)
+    assert (settings.initial_steps, settings.learning_rate, settings.batch_size) == (15, None, None)

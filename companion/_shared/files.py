@@ -4,12 +4,14 @@ import io
 import os
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+Content = TypeVar("Content")
 
 
 @contextmanager
@@ -47,6 +49,25 @@ def read_arrays(path: str | os.PathLike[str]) -> dict[str, Any]:
             return {name.removesuffix(".npy"): np.load(data) for name, data in contents.items()}
         except Exception as error:  # zipfile and its decompressors raise a dozen kinds
             raise ValueError(f"it is not an intact .npz file ({error})") from None
+
+
+def read_versioned(
+    path: str | os.PathLike[str],
+    what: str,
+    newest: int,
+    parse: Callable[[dict[str, Any]], Content],
+    version_of: Callable[[dict[str, Any]], int] = lambda arrays: arrays["format_version"],
+) -> Content:
+    """Read and `parse` an ``.npz`` file of a format up to `newest`, or say why it is not `what`."""
+    try:
+        arrays = read_arrays(path)
+        version = int(version_of(arrays))
+        if version <= newest:
+            return parse(arrays)
+    except (ValueError, KeyError, TypeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is not {what}, or is damaged: {cause}") from None
+    raise ValueError(f"{path} has the later format version {version}; upgrade the package")
 
 
 def make_folder(path: str | os.PathLike[str], name: str) -> Path:

@@ -15,6 +15,7 @@ from companion.mnist.runs import STORED, Run
 from companion.mnist.tables import best_guess
 
 PLAIN = STORED.parent / "plain.npz"
+FIRST_NETWORKS = STORED.parent / "first_networks.npz"
 
 
 class _Column(NamedTuple):
@@ -88,6 +89,29 @@ def plain_logits(split: str = "test") -> Floats:
     (3, 3195, 3)
     """
     return read_arrays(PLAIN)[split].astype(float)
+
+
+def first_gaps(name: str, split: str) -> Floats:
+    """What the networks of a stored run of Algorithm 1 say after their first minimisation.
+
+    Parameters
+    ----------
+    name : str
+        The name of a stored run at full size with sigma as printed.
+    split : {"train", "test"}
+
+    Returns
+    -------
+    ndarray of shape (pairs, images)
+        The logit of each pair's second class less that of its first.
+
+    Examples
+    --------
+    >>> from companion.mnist.comparison import first_gaps
+    >>> first_gaps("paper-full", "test").shape
+    (3, 3195)
+    """
+    return read_arrays(FIRST_NETWORKS)[f"{name}/{split}"].astype(float)
 
 
 def outcomes(run: Run) -> tuple[Floats, NDArray[np.bool_]]:

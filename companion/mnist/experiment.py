@@ -1,5 +1,6 @@
 """Train a family of classifiers on digits, and label every image with it."""
 
+import itertools
 import math
 import os
 import shutil
@@ -16,7 +17,8 @@ from torch import nn
 from companion._shared import environment
 from companion._shared.files import cache_dir, make_folder
 from companion.mnist.data import Digits, Images, load_digits
-from companion.mnist.runs import GRIDS, Record, Run, Settings
+from companion.mnist.runs import Record, Run
+from companion.mnist.settings import GRIDS, Settings
 from companion.training import Family, compiled, fit_family
 from companion.training.checkpoints import fingerprint
 from companion.training.devices import CPU
@@ -56,7 +58,7 @@ def train(
     time_limit: float = math.inf,
     n_jobs: int | None = None,
 ) -> Run:
-    """Train a family for each pair of digits, with a progress bar, and label all the images.
+    """Train a family for each pair of digits, showing its progress, and label all the images.
 
     Parameters
     ----------
@@ -70,7 +72,7 @@ def train(
         A folder for checkpoints and then for ``labels.npz``; without it checkpoints go to the
         cache. An interrupted run resumes if its settings, images, kind of device and code are the
         same. If the folder already holds this very run, that is returned. Another run's
-        ``labels.npz`` is replaced once this one is finished.
+        ``labels.npz`` is kept, as ``labels-earlier-1.npz`` and so on.
     time_limit : float
         The first checkpoint after so many seconds raises `companion.training.Paused`.
     n_jobs : int, optional
@@ -124,12 +126,33 @@ def train_on(
         return finished
 
     checkpoints = folder / f"unfinished-{digest}"
-    make_network = network_maker(settings)
+    family = fit(data.train, settings, device, checkpoints, time_limit, n_jobs)
+    labels = _label(family, data.splits())
+    classes = {split: images.classes for split, images in data.splits().items()}
+    record = _record(family, command, digest, _can_compile(settings))
+    run = Run(settings, family.grid, labels, classes, record)
+
+    if out:
+        _move_aside(folder / "labels.npz")
+        run.save(folder / "labels.npz")
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    return run
+
+
+def fit(
+    images: Images,
+    settings: Settings,
+    device: str = "auto",
+    checkpoints: Path | None = None,
+    time_limit: float = math.inf,
+    n_jobs: int | None = None,
+) -> Family:
+    """The family that `settings` describe, trained on `images`. The rest is as for `train`."""
     options = METHODS[settings.method].options
-    family = fit_family(
-        make_network,
-        as_input(data.train),
-        data.train.classes,
+    return fit_family(
+        network_maker(settings),
+        as_input(images),
+        images.classes,
         method=settings.method,
         grid=GRIDS[settings.grid],
         device=device,
@@ -137,20 +160,20 @@ def train_on(
         augment=distort if "augment" in options else None,
         momentum=settings.momentum,
         sigmas=settings.sigmas if "sigmas" in options else None,
+        initial_steps=settings.initial_steps if "initial_steps" in options else None,
+        learning_rate=settings.learning_rate,
+        batch_size=settings.batch_size,
         n_jobs=n_jobs or -1,
         checkpoints=checkpoints,
         time_limit=time_limit,
     )
-    labels = _label(family, data.splits())
-    classes = {split: images.classes for split, images in data.splits().items()}
-    is_compiled = isinstance(make_network, _PaperMaker) and make_network.is_compiled
-    record = _record(family, command, digest, is_compiled)
-    run = Run(settings, family.grid, labels, classes, record)
 
-    if out:
-        run.save(folder / "labels.npz")
-    shutil.rmtree(checkpoints, ignore_errors=True)
-    return run
+
+def _move_aside(path: Path) -> None:
+    """Give a file that is in the way a name that nothing else has."""
+    if path.exists():
+        names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
 
 
 def as_input(images: Images) -> NDArray[np.float32]:
@@ -180,9 +203,9 @@ class _PaperMaker:
 
 def _can_compile(settings: Settings) -> bool:
     """Whether the compiled step covers this run and can be built. Warns if it only covers it."""
-    full_batches = "initial_steps" in METHODS[settings.method].options
+    is_printed = "initial_steps" in METHODS[settings.method].options
     same_layers = settings.normalisation == "batch" and settings.channels == compiled.CHANNELS
-    if not (full_batches and same_layers):
+    if not (is_printed and same_layers):
         return False
     try:
         compiled.library()

@@ -1,20 +1,26 @@
 """The readings of Algorithm 1 that were compared on validation images, and the ones chosen.
 
-There are three comparisons, all made by ``benchmarks/algorithm1.py``. The first settles the details
-that the paper leaves open, with sigma as printed. The second varies the schedule of sigma, and the
-third repeats the best two schedules on more images.
+``benchmarks/algorithm1.py`` makes every comparison. The details that the paper leaves open come
+first. Schedules of sigma are then compared in two rounds, and so, with sigma as printed, are
+lengths of the first minimisation.
 """
 
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pandas as pd
+
 from companion.mnist.runs import STORED, Settings
-from companion.mnist.tables import PAPER_TABLE_2
+from companion.mnist.tables import PAPER_TABLE_2, paper_outline
 
 DETAILS_FILE = STORED.parent / "readings.json"
 SCHEDULES_FILE = STORED.parent / "schedules.json"
 FINALISTS_FILE = STORED.parent / "finalists.json"
+LENGTHS_FILE = STORED.parent / "lengths.json"
+WIDTHS_FILE = STORED.parent / "widths.json"
+#: The images in a step of the stand-in: few enough that all its steps take a minute or two.
+STAND_IN_BATCH = 192
 
 
 @dataclass(frozen=True)
@@ -63,13 +69,13 @@ class ScheduleTrial:
 
 
 def details_trials() -> list[DetailsTrial]:
-    """The first comparison, with the lowest error first."""
+    """The comparison of the open details, with the lowest error first."""
     rows = json.loads(DETAILS_FILE.read_text("utf-8"))["readings"]
     return sorted((DetailsTrial(**row) for row in rows), key=lambda trial: trial.error)
 
 
 def schedule_trials(path: Path = SCHEDULES_FILE) -> list[ScheduleTrial]:
-    """The second comparison, or that in `path`, with the closest to the paper first."""
+    """The round of schedules that is stored in `path`, with the closest to the paper first."""
     rows = json.loads(path.read_text("utf-8"))["trials"]
     trials = [ScheduleTrial(**row | {"sigmas": tuple(row["sigmas"])}) for row in rows]
     return sorted(trials, key=lambda trial: trial.distance)
@@ -94,7 +100,7 @@ def printed_reading() -> Settings:
 
 
 def chosen_reading() -> Settings:
-    """The printed reading, with the schedule and momentum that came closest to the paper.
+    """The printed reading, with the schedule of sigma that did best at the paper's 15 steps.
 
     Examples
     --------
@@ -104,3 +110,43 @@ def chosen_reading() -> Settings:
     """
     best = schedule_trials(FINALISTS_FILE)[0]
     return replace(printed_reading(), sigmas=best.sigmas, momentum=best.momentum)
+
+
+def length_trials() -> pd.DataFrame:
+    """The sweep of the first minimisation's length, by the stand-in.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``initial_steps``, ``seed`` and ``split``, with the shares of its outline.
+        The split ``test`` holds validation images, in place of the test images.
+    """
+    return pd.DataFrame(json.loads(LENGTHS_FILE.read_text("utf-8"))["trials"])
+
+
+def reproduction(seed: int = 0, quick: bool = False) -> Settings:
+    """The printed reading, with the first minimisation that came closest to the paper's accuracy.
+
+    Parameters
+    ----------
+    seed : int
+    quick : bool
+        Whether to give the stand-in, whose steps use random samples, in place of full batches.
+
+    Examples
+    --------
+    >>> from companion.mnist.readings import reproduction
+    >>> reproduction().initial_steps, reproduction(quick=True).batch_size
+    (150, 192)
+    """
+    means = length_trials().groupby(["split", "initial_steps"])["correct"].mean()
+    in_training = means["train"] - paper_outline("train")["correct"]
+    held_out = means["test"] - paper_outline("test")["correct"]
+    distance = in_training.abs() + held_out.abs()
+    return replace(
+        printed_reading(),
+        seed=seed,
+        unseen=0,
+        initial_steps=int(distance.idxmin()),
+        batch_size=STAND_IN_BATCH if quick else None,
+    )

@@ -4,23 +4,26 @@ import json
 import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Self, TypedDict
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from companion._shared.arrays import Floats
-from companion._shared.files import read_arrays, write_arrays
+from companion._shared.files import read_versioned, write_arrays
 from companion.bounds import RatioBounds
-from companion.mnist.settings import DETAILS as DETAILS
-from companion.mnist.settings import GRIDS as GRIDS
-from companion.mnist.settings import RULES as RULES
-from companion.mnist.settings import SCHEDULE as SCHEDULE
+from companion.mnist import settings as _settings
 from companion.mnist.settings import Settings as Settings
+from companion.parameters import Rule
 
-#: Version 2 added the paper's open details to the settings, and version 3 the schedule of sigma.
-#: A file that lacks a setting gets its default.
-FORMAT_VERSION = 3
+#: The ``mnist`` notebook that readers downloaded with version 0.3.0 checks its parameters by these
+#: three names, and has the settings up to ``sigmas``.
+RULES = dict(list(_settings.RULES.items())[:11])
+DETAILS = SCHEDULE = dict[str, Rule]()
+
+#: Each version added settings: 2 the paper's open details, 3 the schedule of sigma, and 4 the
+#: initial steps, the learning rate and the batch size. A file that lacks one gets its default.
+FORMAT_VERSION = 4
 STORED = Path(__file__).parents[1] / "stored" / "mnist"
 SPLITS = ("train", "test", "unseen")
 
@@ -107,20 +110,17 @@ class Run:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a file that `save` wrote in any version, such as the notebook's ``labels.npz``."""
-        try:
-            file = read_arrays(path)
-            version = int(file["format_version"])
-            if version <= FORMAT_VERSION:
-                return cls(
-                    settings=Settings(**json.loads(str(file["settings"]))),
-                    grid=file["grid"],
-                    labels={split: file[split] for split in SPLITS},
-                    classes={split: file[f"{split}_classes"] for split in SPLITS},
-                    record=json.loads(str(file["record"])),
-                )
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{path} is not a run's labels file, or is damaged: {error}") from None
-        raise ValueError(f"{path} has the later format version {version}; upgrade the package")
+        return read_versioned(path, "a run's labels file", FORMAT_VERSION, cls._from_arrays)
+
+    @classmethod
+    def _from_arrays(cls, file: dict[str, Any]) -> Self:
+        return cls(
+            settings=Settings(**json.loads(str(file["settings"]))),
+            grid=file["grid"],
+            labels={split: file[split] for split in SPLITS},
+            classes={split: file[f"{split}_classes"] for split in SPLITS},
+            record=json.loads(str(file["record"])),
+        )
 
 
 def stored_runs(pattern: str = "*") -> dict[str, Run]:

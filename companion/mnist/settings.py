@@ -9,13 +9,13 @@ from companion._shared.environment import shell_command
 from companion.grid import log_odds_grid, uniform_grid
 from companion.mnist.data import SHIPPED_DIGITS, parse_digits
 from companion.parameters import Rule, check_parameters, choice, integer, number, optional, scales
-from companion.training.methods import METHODS, PRINTED_SIGMAS, methods_taking
+from companion.training.methods import METHODS, PRINTED_SIGMAS, PRINTED_STEPS, methods_taking
 
 GRIDS = {"paper": uniform_grid(99), "log-odds": log_odds_grid(99, np.log(9999))}
 #: Two rows of each digit in the sixth that a method may hold out.
 FEWEST_IMAGES = 12
 
-# The rules come in three tables, since the notebooks of each release check those that it had.
+#: What each setting may be.
 RULES: dict[str, Rule] = {
     "digits": parse_digits,
     "method": choice(*METHODS),
@@ -23,17 +23,16 @@ RULES: dict[str, Rule] = {
     "grid": choice(*GRIDS),
     "subsample": optional(integer(FEWEST_IMAGES)),
     "unseen": integer(0),
-}
-#: The details that the paper leaves open.
-DETAILS: dict[str, Rule] = {
     "momentum": number(0, 0.999),
     "normalisation": choice("image", "batch"),
     "channels": integer(1, 256),
     "weights": choice("uniform", "glorot"),
+    "sigmas": scales,
+    "initial_steps": integer(1),
+    "learning_rate": optional(number(1e-9, 1000)),
+    "batch_size": optional(integer(2)),
 }
-#: The detail that the paper prints, but that can be read in more than one way.
-SCHEDULE: dict[str, Rule] = {"sigmas": scales}
-#: These shape the paper's network. The other details are options of `fit_family`.
+#: These shape the paper's network, so only the methods that use it take them.
 _NETWORK_SHAPE = ("normalisation", "channels", "weights")
 
 
@@ -61,6 +60,10 @@ class Settings:
         The shape of the paper's network; see `companion.training.networks.paper_network`.
     sigmas : tuple of float or str
         Algorithm 1's scales of Eq. 45. The first is used once, and the rest at every prevalence.
+    initial_steps : int
+        The steps of Algorithm 1's first minimisation.
+    learning_rate, batch_size : optional
+        As in `companion.training.fit_family`. A `batch_size` makes Algorithm 1 a quick stand-in.
 
     Examples
     --------
@@ -82,10 +85,13 @@ class Settings:
     channels: int = 4
     weights: str = "uniform"
     sigmas: tuple[float, ...] = PRINTED_SIGMAS
+    initial_steps: int = PRINTED_STEPS
+    learning_rate: float | None = None
+    batch_size: int | None = None
 
     def __post_init__(self) -> None:
         # This also replaces each field by its clean form, such as the text "1,2" by a tuple.
-        check_parameters(self.__dict__, **RULES, **DETAILS, **SCHEDULE)
+        check_parameters(self.__dict__, **RULES)
         for name in self.changed():
             users = _methods_using(name)
             if self.method not in users:
@@ -116,8 +122,6 @@ def as_list(numbers: tuple[float, ...]) -> str:
 
 def _methods_using(setting: str) -> list[str]:
     """The methods that would not ignore a setting."""
-    if setting in RULES:
-        return list(METHODS)
     if setting in _NETWORK_SHAPE:
         return [name for name, method in METHODS.items() if method.follows_algorithm_1]
-    return methods_taking(setting)
+    return methods_taking(setting) or list(METHODS)

@@ -176,7 +176,7 @@ def table_2(
             "samples": [len(flagged), *bins["count"], len(consistent), len(correct)],
             "correct": [flagged.sum(), *bins["correct"], consistent.sum(), correct.sum()],
         },
-        index=["Inconsistent", *_bin_names(), "All consistent", "All"],
+        index=_row_names(),
     )
     table["% correct (95% interval)"] = list(map(_percentage, table.correct, table.samples))
     if paper:
@@ -185,6 +185,74 @@ def table_2(
         table["paper, % correct"] = [f"{100 * hits / n:.2f}" if n else "–" for hits, n in printed]
         table.loc[_bin_names()[0], "paper"] = "not listed"
     return table
+
+
+def table_2_of(run: Run, split: str) -> pd.DataFrame:
+    """`table_2` for the ``"train"`` or ``"test"`` images of a run."""
+    return table_2(run.bounds(split), run.classes[split], run.prevalence(split))
+
+
+def outline(table: pd.DataFrame) -> dict[str, float]:
+    """The three shares that sum up a `table_2`.
+
+    Returns
+    -------
+    dict of float
+        ``correct``, of the consistent points; and ``inconsistent`` and ``confident``, of all the
+        points. A confident one is in the highest bin.
+
+    Examples
+    --------
+    >>> from companion.mnist.runs import stored_runs
+    >>> from companion.mnist.tables import outline, table_2_of
+    >>> outline(table_2_of(stored_runs("joint-0")["joint-0"], "test"))["inconsistent"]
+    0.0
+    """
+    samples = table["samples"]
+    return {
+        "correct": float(table["correct"]["All consistent"] / samples["All consistent"]),
+        "inconsistent": float(samples["Inconsistent"] / samples["All"]),
+        "confident": float(samples[_bin_names()[-1]] / samples["All"]),
+    }
+
+
+def paper_outline(split: str) -> dict[str, float]:
+    """The `outline` of the paper's table for its ``"train"`` or ``"test"`` images.
+
+    Examples
+    --------
+    >>> from companion.mnist.tables import paper_outline
+    >>> round(paper_outline("test")["correct"], 4)
+    0.9934
+    """
+    return outline(_paper_counts(split))
+
+
+def beside_the_paper(runs: dict[str, Run], split: str) -> pd.DataFrame:
+    """Table 2 as text such as "43 of 56" correct, for the paper and for each named run.
+
+    Examples
+    --------
+    >>> from companion.mnist.runs import stored_runs
+    >>> from companion.mnist.tables import beside_the_paper
+    >>> beside_the_paper(stored_runs("joint-0"), "test").loc["Inconsistent"].tolist()
+    ['0 of 0', '0 of 0']
+    """
+    counts = {"paper": _paper_counts(split)}
+    counts |= {name: table_2_of(run, split) for name, run in runs.items()}
+    columns = {
+        name: table["correct"].map("{:,}".format) + table["samples"].map(" of {:,}".format)
+        for name, table in counts.items()
+    }
+    return pd.DataFrame(columns)
+
+
+def _paper_counts(split: str) -> pd.DataFrame:
+    return pd.DataFrame(paper_table_2(split), _row_names(), columns=["correct", "samples"])
+
+
+def _row_names() -> list[str]:
+    return ["Inconsistent", *_bin_names(), "All consistent", "All"]
 
 
 def _bin_names() -> list[str]:

@@ -1,5 +1,6 @@
 """The paper's Algorithm 1 for one pair of classes, as printed and repaired."""
 
+import copy
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +10,14 @@ from torch import Tensor, nn
 
 from companion.training import fitting
 from companion.training.losses import class_weights, cross_entropy, homotopy_loss
-from companion.training.networks import batch_norms, chunk_size, evaluate, steady
+from companion.training.networks import (
+    batch_norms,
+    chunk_lengths,
+    chunk_size,
+    evaluate,
+    fitting_in_memory,
+    steady,
+)
 from companion.training.schedule import LEARNING_RATE, Stage, descend, printed_schedule
 from companion.training.snapshots import Snapshot
 from companion.training.task import Task
@@ -37,70 +45,89 @@ def _weights(y: Tensor, q: float) -> Tensor:
     return class_weights(y, torch.where(is_first, q, 1 - q))
 
 
-def stage_losses(
-    network: nn.Module, X: Tensor, y: Tensor, stage: Stage, batch_size: int | None = None
-) -> Iterator[Tensor]:
-    """One step's loss, in chunks of rows unless batch normalisation ties them.
-
-    With a `batch_size` it is the loss of a random sample, weighted to stand for all the rows.
-    """
-    weights = _weights(y, stage.q)
-    if batch_size is not None:
-        count = INITIAL_BATCH_FACTOR * batch_size if stage.with_cross_entropy else batch_size
-        drawn = torch.randperm(len(y))[:count].to(y.device)
-        weights = weights[drawn] * (len(y) / len(drawn))
-        X = X[drawn]
-        y = y[drawn]
-
-    size = len(y) if batch_norms(network) else chunk_size(X)
-    for rows, classes, shares in zip(
-        X.split(size), y.split(size), weights.split(size), strict=True
-    ):
-        logits = network(rows.clone())
-        loss = homotopy_loss(logits, classes, shares, stage.sigma, printed=True)
-        if stage.with_cross_entropy:
-            unweighted = torch.full_like(shares, 1 / len(y))
-            loss = loss + cross_entropy(logits, classes, unweighted)
-        yield loss
-
-
 def printed(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
     """Algorithm 1 as printed: one chain of descents on Eq. 45e.
 
     Yields the classifier for each prevalence of the task's grid, in turn.
     """
     network = task.network(X)
-    initial, *later = printed_schedule(task.grid, task.sigmas, task.initial_steps)
-    first_network = task.once("-start", partial(minimise, task, network, X, y, [initial]))
-    first_network.restore(network)  # in case it came from a checkpoint
+    first_network(task, network, X, y).restore(network)
+    _, *later = printed_schedule(task.grid, task.sigmas)
 
     for position in range(len(task.grid)):
         stages = [stage for stage in later if stage.position == position]
-        classifier = task.once(f"-{position}", partial(minimise, task, network, X, y, stages))
-        classifier.restore(network)
+        classifier = task.once(f"-{position}", partial(_minimise, task, network, X, y, stages))
+        classifier.restore(network)  # in case it came from a checkpoint
         task.report((position + 1) / len(task.grid))
         yield classifier
 
 
-def minimise(task: Task, network: nn.Module, X: Tensor, y: Tensor, stages: list[Stage]) -> Snapshot:
-    """Take `network` through some stages of Algorithm 1, and return the weights that they leave."""
+def first_network(task: Task, network: nn.Module, X: Tensor, y: Tensor) -> Snapshot:
+    """What Algorithm 1's first minimisation, the one with the cross-entropy, makes of `network`."""
+    initial = next(printed_schedule(task.grid, task.sigmas, task.initial_steps))
+    return task.once("-start", partial(_minimise, task, network, X, y, [initial]))
+
+
+def _minimise(
+    task: Task, network: nn.Module, X: Tensor, y: Tensor, stages: list[Stage]
+) -> Snapshot:
+    """Take `network` through some stages, and return the weights that they leave."""
     rate = task.learning_rate or LEARNING_RATE
+    start = copy.deepcopy(network.state_dict())
     for layer in batch_norms(network):
         layer.momentum = 1.0  # remember only the last batch
-    network.train()
-    for stage in stages:
-        losses = partial(stage_losses, network, X, y, stage, task.batch_size)
-        descend(network.parameters(), losses, stage.steps, rate, task.momentum)
+
+    def descend_in_chunks(size: int) -> None:
+        network.load_state_dict(start)  # in case a larger size failed on the way
+        network.train()
+        for stage in stages:
+            losses = partial(stage_losses, network, X, y, stage, task.batch_size, size)
+            descend(network.parameters(), losses, stage.steps, rate, task.momentum)
+
+    fitting_in_memory(descend_in_chunks, chunk_size(X))
     _update_batch_statistics(network, X)
     return Snapshot.of(network)
+
+
+def stage_losses(
+    network: nn.Module,
+    X: Tensor,
+    y: Tensor,
+    stage: Stage,
+    batch_size: int | None = None,
+    chunk: int | None = None,
+) -> Iterator[Tensor]:
+    """The loss of one step, `chunk` rows at a time unless batch normalisation ties them.
+
+    With a `batch_size` it is the loss of a random sample, weighted to stand for all the rows.
+    """
+    weights = _weights(y, stage.q)
+    if batch_size is not None:
+        count = INITIAL_BATCH_FACTOR * batch_size if stage.with_cross_entropy else batch_size
+        drawn = torch.randperm(len(y), device=y.device)[:count]
+        weights = weights[drawn] * (len(y) / len(drawn))
+        X = X[drawn]
+        y = y[drawn]
+
+    if chunk is None or batch_norms(network):
+        chunk = len(y)
+    lengths = chunk_lengths(len(y), chunk)
+    parts = zip(X.split(lengths), y.split(lengths), weights.split(lengths), strict=True)
+    for rows, classes, their_weights in parts:
+        logits = network(rows.clone())
+        loss = homotopy_loss(logits, classes, their_weights, stage.sigma, printed=True)
+        if stage.with_cross_entropy:
+            unweighted = torch.full_like(their_weights, 1 / len(y))
+            loss = loss + cross_entropy(logits, classes, unweighted)
+        yield loss
 
 
 @torch.no_grad()
 def _update_batch_statistics(network: nn.Module, X: Tensor) -> None:
     """Make batch normalisation describe the training set at the weights after the last step."""
     if batch_norms(network):
-        steady(network, batch_statistics=True)
-        network(X.clone())
+        with steady(network, batch_statistics=True):
+            network(X.clone())
 
 
 def repaired(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
@@ -131,7 +158,8 @@ def repaired(task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
         distance = (log_ratio - log_odds).abs()
         nearest = distance.topk(min(NEAREST, len(y)), largest=False).indices
         balanced.restore(network)
-        _refine(network, copies[nearest], y[nearest], _weights(y, q)[nearest], log_odds, rate)
+        with steady(network):
+            _refine(network, copies[nearest], y[nearest], _weights(y, q)[nearest], log_odds, rate)
         # The margin is the second logit less the first, which was raised by the log odds.
         return Snapshot.of(network, readout=[[-1, 1, -log_odds]])
 
@@ -145,7 +173,6 @@ def _refine(
 ) -> None:
     """Step on the corrected homotopy loss as sigma falls, with the first logit raised."""
     is_first = torch.arange(2, device=y.device) == 0
-    steady(network)
     for sigma in SIGMAS:
         # The slope grows as sigma falls. A fresh Adam keeps the steps the same size.
         optimiser = torch.optim.Adam(network.parameters(), rate, eps=_ADAM_EPSILON)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,14 @@ from companion.training.task import Task
 
 #: Outputs that should be equal may differ by this much, since a batch's size changes the rounding.
 _ROUNDING = 1e-3
+#: In batches of one size they should not differ at all, but for the last of a float's digits.
+_LAST_DIGITS = 1e-6
+#: A network's first weights and learning rate suit values near 1. Ten times more or less than
+#: that, and a fit of the usual length can end far from its minimum.
+_LARGEST_SIZE = 10
+_SMALLEST_SPREAD = 0.1
+#: Layers that take any scale: those that normalise, and those that look whole numbers up.
+_ANY_SCALE = re.compile("Norm|Embedding")
 #: The last operations that bound a network's outputs, which then cannot be logits.
 _SQUASHING = re.compile("Softmax|Sigmoid|Tanh|Relu")
 #: An augmentation may act only now and then, so a trial calls it many times.
@@ -58,21 +67,90 @@ def check_runs(task: Task, X: Tensor) -> None:
 
 def check_network(task: Task, X: Tensor, method: Method) -> None:
     """Try the network on a few rows, and check that it gives what `method` needs."""
-    check_runs(task, X)
     with task.running():
         network = task.network(X)
         logits = network(X.clone())
         _check_logits(logits, wanted=(len(X), task.n_outputs))
-        alone = network(X[:2].clone())
-        if not torch.allclose(alone, logits[:2], rtol=_ROUNDING, atol=_ROUNDING):
-            raise ValueError(
-                "after eval(), the network is still random or depends on the other rows"
-            )
+        check_rows_apart(network, X)
         if method.refits_last_layer and not _ends_in_linear_layer(network, X, logits):
             others = [name for name, other in METHODS.items() if not other.refits_last_layer]
             raise ValueError(
                 f"method {method.name!r} needs a last layer nn.Linear; the methods {others} do not"
             )
+
+
+@torch.no_grad()
+def check_rows_apart(network: nn.Module, X: Tensor) -> None:
+    """Check that a row's outputs depend neither on the other rows nor on its place among them."""
+    place = torch.arange(len(X), device=X.device)
+    is_even = place % 2 == 0
+    backwards = place.flip(0)
+    logits = network(X.clone())
+
+    def is_same(chosen: Tensor, tolerance: float, compared: Tensor | slice = slice(None)) -> bool:
+        found = network(X[chosen])[compared]
+        expected = logits[chosen][compared]
+        scale = max(logits.abs().max().item(), 1)
+        return torch.allclose(found, expected, rtol=0, atol=tolerance * scale)
+
+    trials = [
+        is_same(place[:2], _ROUNDING),
+        is_same(backwards, _ROUNDING),
+        # Half of the rows keep their places, and the others change.
+        is_same(torch.where(is_even, place, backwards), _LAST_DIGITS, is_even),
+        is_same(torch.where(is_even, backwards, place), _LAST_DIGITS, ~is_even),
+    ]
+    if not all(trials):
+        raise ValueError(
+            "after eval(), the network is still random or depends on the other rows of its batch; "
+            "a recurrent or attention layer needs batch_first=True"
+        )
+
+
+def check_scale(task: Task, X: Tensor) -> None:
+    """Check that the first layer with weights is given values near 1, from which it learns."""
+    with task.running():
+        layer, values = _first_weighted_call(task.network(X), X)
+    if _ANY_SCALE.search(type(layer).__name__) or not values.is_floating_point():
+        return
+    size = values.square().mean().sqrt().item()
+    spread = values.std(dim=0).max().item()
+    if size > _LARGEST_SIZE:
+        fault = f"values of about {size:.3g}"
+    elif spread < _SMALLEST_SPREAD:
+        fault = f"values that vary by at most {spread:.2g} from row to row"
+    else:
+        return
+    raise ValueError(
+        f"the network's first layer is given {fault}, but learns well only from values near 1. "
+        "A table is standardised for you. Other rows you must scale yourself, as by "
+        "(X - mean) / deviation, and new rows in the same way. If the network does its own "
+        "scaling, or was pretrained on this scale, pass standardise=False"
+    )
+
+
+class _Reached(Exception):
+    """Stops a network at a layer. Its arguments are that layer and the layer's input."""
+
+
+@torch.no_grad()
+def _first_weighted_call(network: nn.Module, X: Tensor) -> tuple[nn.Module, Tensor]:
+    """The first layer to run that has weights of its own, and its input; or else the network."""
+
+    def stop(layer: nn.Module, arguments: tuple[object, ...]) -> None:
+        if arguments and isinstance(arguments[0], Tensor):
+            raise _Reached(layer, arguments[0])
+
+    with ExitStack() as hooks:
+        for layer in network.modules():
+            if list(layer.parameters(recurse=False)):
+                hooks.enter_context(layer.register_forward_pre_hook(stop))
+        try:
+            network(X.clone())
+        except _Reached as reached:
+            layer, values = reached.args
+            return layer, values
+    return network, X
 
 
 def _check_logits(logits: object, wanted: tuple[int, int]) -> None:
@@ -101,21 +179,24 @@ def _ends_in_linear_layer(network: nn.Module, X: Tensor, logits: Tensor) -> bool
     return torch.allclose(outputs.diff(), logits.diff(), atol=_ROUNDING / 10)
 
 
-def check_augmentation(task: Task, X: Tensor) -> None:
-    """Check that the augmentation keeps the rows' shape, and warn if it escapes the seed."""
+def check_augmentation(task: Task, X: Tensor, must_resume: bool) -> None:
+    """Check that the augmentation keeps the rows' shape, and whether it escapes the seed."""
     with task.running():
         first = task.augmented(X.clone())
     with task.running():
         second = task.augmented(X.clone())
     if not isinstance(first, Tensor) or first.shape != X.shape:
         raise ValueError("augment must return a tensor of the same shape as it is given")
-    if not torch.allclose(first, second, rtol=0, atol=0, equal_nan=True):
-        warnings.warn(
-            "augment draws from a generator of its own, so the seed does not fix the result, and "
-            "a checkpoint may not be recognised. Draw from torch.rand, np.random.rand or their "
-            "like, or from Python's random module, all of which fit_family seeds.",
-            stacklevel=3,
-        )
+    if torch.allclose(first, second, rtol=0, atol=0, equal_nan=True):
+        return
+    cause = "augment draws from a generator of its own"
+    advice = (
+        "Draw from torch.rand, np.random.rand or their like, or from Python's random module, "
+        "all of which fit_family seeds."
+    )
+    if must_resume:
+        raise ValueError(f"{cause}, so its checkpoints could never be resumed. {advice}")
+    warnings.warn(f"{cause}, so the seed does not fix the result. {advice}", stacklevel=3)
 
 
 class Trial(NamedTuple):

@@ -18,18 +18,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from companion.training.paper import PaperNetwork
+from companion.training.blocks import SIDE, BlockNetwork
 
 SOURCE = Path(__file__).with_name("compiled_step.c")
 #: The shapes that the source is written for. It pads each row of pixels to `ROW` floats.
 LAYERS = 3
 CHANNELS = 4
-SIDE = 28
 ROW = 32
 FLOATS_IN_A_CACHE_LINE = 16
-FLAGS = ["-O2", "-ffp-contract=fast", "-fno-signed-zeros", "-Wno-psabi", "-shared", "-fPIC"]
+FLAGS = ["-O2", "-ffp-contract=fast", "-fno-signed-zeros", "-Wno-psabi", "-shared"]
 if platform.machine() in ("x86_64", "AMD64"):
     FLAGS.append("-march=native")  # for AVX2 or AVX-512; every 64-bit ARM has its vectors
+#: Clang for MSVC rejects both of these, and no compiler for Windows needs them.
+LINKING = [] if platform.system() == "Windows" else ["-fPIC", "-lm"]
 
 
 class NoCompiler(RuntimeError):
@@ -42,7 +43,7 @@ def library(*extra_flags: str) -> ctypes.CDLL:
     compiler = shlex.split(os.environ.get("CC") or "cc")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         target = str(Path(folder, "step.so"))
-        command = [*compiler, *FLAGS, *extra_flags, str(SOURCE), "-o", target, "-lm"]
+        command = [*compiler, *FLAGS, *extra_flags, str(SOURCE), "-o", target, *LINKING]
         try:
             subprocess.run(command, check=True, capture_output=True, text=True)
             built = ctypes.CDLL(target)
@@ -112,7 +113,7 @@ class _Passes(torch.autograd.Function):
         return gradient, None, None, None, None
 
 
-class CompiledNetwork(PaperNetwork):
+class CompiledNetwork(BlockNetwork):
     """The layers of ``paper_network(cpu, 4, "batch")``, with the same softmax and gradient.
 
     The softmax sees only the difference of the logits, so the first logit is returned as 0.

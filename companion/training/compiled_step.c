@@ -62,6 +62,12 @@ static unsigned flush_subnormals(void) { return 0; }
 static void restore_subnormals(unsigned mode) { (void)mode; }
 #endif
 
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 /* Loops of i from 0 to n - 1: as the compiler likes, never unrolled, and fully unrolled. */
 #define EACH(i, n) for (int i = 0; i < (n); i++)
@@ -424,8 +430,8 @@ static void unload_layer(Work *work, Image dy, Image z, const Norm *norms, Sums 
 
 /* Fill z, of LAYERS * n images, with each convolution less its bias, and `leads` with each image's
  * second logit less its first. With `measure`, the statistics are the batch's, and are written. */
-void forward(long n, int measure, const Net *net, const float *pixels, Image *z,
-             Statistics *statistics, float *leads) {
+EXPORT void forward(long n, int measure, const Net *net, const float *pixels, Image *z,
+                    Statistics *statistics, float *leads) {
     unsigned mode = flush_subnormals();
     Work work = {0};
     Norm norms[CHANNELS];
@@ -458,8 +464,8 @@ void forward(long n, int measure, const Net *net, const float *pixels, Image *z,
 
 /* Fill `gradient`, which starts at zero, from the slope of the loss in each lead. The statistics
  * must be the batch's. To save memory, the slopes dy of a layer overwrite the z of the one above. */
-void backward(long n, Net *net, const float *pixels, Image *z, const Statistics *statistics,
-              const float *slopes, Net *gradient) {
+EXPORT void backward(long n, Net *net, const float *pixels, Image *z, const Statistics *statistics,
+                     const float *slopes, Net *gradient) {
     const int top = LAYERS - 1;
     unsigned mode = flush_subnormals();
     Work work = {0};

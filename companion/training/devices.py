@@ -31,8 +31,9 @@ def trial_step(task: Task, X: Tensor, device: torch.device) -> Tensor:
     X = X.to(device)
     y = torch.arange(len(X), device=device) % 2
     with task.running():
-        network = steady(task.network(X), batch_statistics=True)
-        F.cross_entropy(network(X.clone()), y).backward()
+        network = task.network(X)
+        with steady(network, batch_statistics=True):
+            F.cross_entropy(network(X.clone()), y).backward()
         slopes = [weight.grad for weight in network.parameters() if weight.grad is not None]
         gradient = torch.cat([slope.flatten() for slope in slopes]).cpu()
 
@@ -56,7 +57,7 @@ def pick_device(name: str = "auto", step: Step = _step_on_images) -> torch.devic
     ----------
     name : {"auto", "cpu", "cuda", "mps"}
         ``auto`` obeys the environment variable ``COMPANION_DEVICE``. Otherwise it takes a GPU that
-        passes the trial. A GPU that fails is warned of, and used only if it was named.
+        passes the trial. One that fails is passed over with a warning, or refused if it was named.
     step : callable
         The trial: ``step(device)`` returns a gradient, which must agree with the CPU's.
 
@@ -70,11 +71,14 @@ def pick_device(name: str = "auto", step: Step = _step_on_images) -> torch.devic
     if name == "cpu":
         return CPU
     if name != "auto":
-        _passes(torch.device(name), step, otherwise="Using it anyway, as asked")
+        if fault := _fault(torch.device(name), step):
+            raise ValueError(f"on {name}, a training step {fault}; use the device cpu")
         return torch.device(name)
     for gpu in _available_gpus():
-        if _passes(torch.device(gpu), step, otherwise="Using the CPU instead"):
+        fault = _fault(torch.device(gpu), step)
+        if fault is None:
             return torch.device(gpu)
+        warnings.warn(f"On {gpu}, a training step {fault}. Using the CPU instead.", stacklevel=2)
     return CPU
 
 
@@ -97,15 +101,13 @@ def _requested(name: str) -> str:
     return name
 
 
-def _passes(gpu: torch.device, step: Step, otherwise: str) -> bool:
-    """Whether the step on `gpu` agrees with the CPU's. If not, warn and say what happens next."""
+def _fault(gpu: torch.device, step: Step) -> str | None:
+    """What is wrong with the step on `gpu`, or None if it agrees with the CPU's."""
     expected = step(CPU)
     try:
         gap = (step(gpu) - expected).norm()
-        if gap <= TOLERANCE * expected.norm():
-            return True
-        fault = f"differs from the CPU's by {gap / expected.norm():.0%}"
     except Exception as error:  # drivers and missing kernels raise all kinds
-        fault = f"failed ({error})"
-    warnings.warn(f"On {gpu}, a training step {fault}. {otherwise}.", stacklevel=3)
-    return False
+        return f"failed ({error})"
+    if gap <= TOLERANCE * expected.norm():
+        return None
+    return f"differs from the CPU's by {gap / expected.norm():.0%}"

@@ -27,11 +27,14 @@ from companion.training.devices import pick_device, trial_step
 from companion.training.members import Member
 from companion.training.methods import METHODS, Method
 from companion.training.repeatable import fixed_arithmetic
+from companion.training.scaling import Scaling
 from companion.training.task import Task
 from companion.training.workers import Workers
 
 #: A network and a device are tried on so many rows, spread evenly through the training set.
 _SAMPLE_SIZE = 16
+#: Their scale is judged from more, since a column may be the same in most rows.
+_ROWS_FOR_SCALE = 500
 
 
 @dataclass(repr=False, eq=False)
@@ -74,6 +77,7 @@ class Family:
     _method: Method
     _seed: int
     _layout: inputs.Layout
+    _scaling: Scaling | None
     _members: list[Member]
     _workers: Workers
 
@@ -83,8 +87,8 @@ class Family:
         Parameters
         ----------
         X : array_like of shape (n, ...)
-            Rows like those that it was trained on. If both are data frames, the columns are matched
-            by name, and other columns are ignored.
+            Rows like those that it was trained on. If that was a data frame, so must this be: the
+            columns are matched by name, and other columns are ignored.
 
         Returns
         -------
@@ -140,7 +144,7 @@ class Family:
         """Write the family to one ``.npz`` file, atomically.
 
         The file holds the weights but no code and no pickle, so `load` needs your ``make_network``.
-        Of the training rows it holds only the least, mean and greatest value of each column.
+        Of the training rows it holds only each column's extremes, mean and standard deviation.
 
         Parameters
         ----------
@@ -157,6 +161,7 @@ class Family:
             method=self._method,
             seed=self._seed,
             layout=self._layout,
+            scaling=self._scaling,
             snapshots=[member.snapshots for member in self._members],
             expected=expected,
         )
@@ -189,6 +194,8 @@ class Family:
         task = Task(make_network, _count_outputs(groups), seed=saved.seed)
         examples = saved.layout.examples
         checks.check_maker(task)
+        if saved.scaling is not None:
+            task = replace(task, make_network=saved.scaling.ahead_of(make_network))
         checks.check_runs(task, torch.tensor(examples))
         where = pick_device(device, partial(trial_step, task, torch.tensor(examples)))
 
@@ -205,6 +212,7 @@ class Family:
             _method=saved.method,
             _seed=saved.seed,
             _layout=saved.layout,
+            _scaling=saved.scaling,
             _members=loaded,
             _workers=Workers(where, n_jobs, progress),
         )
@@ -219,6 +227,7 @@ def fit_family(
     grid: ArrayLike | None = None,
     device: str = "auto",
     seed: int = 0,
+    standardise: bool = True,
     steps: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
@@ -238,7 +247,8 @@ def fit_family(
     make_network : callable
         ``make_network(n_outputs)`` returns a fresh torch module that turns rows into logits.
     X : array_like of shape (n, ...)
-        Rows of any shape, scaled to a range near 1: an array, a tensor or a data frame.
+        Rows of any shape: an array, a tensor or a data frame. A table may be in its own units.
+        Other rows, such as images, must be scaled to a range near 1.
     y : array_like of shape (n,)
         The class of each row, coded in any way.
     method : {"repaired", "heads", "held-out", "printed", "joint"}
@@ -252,6 +262,10 @@ def fit_family(
         ``auto`` obeys ``COMPANION_DEVICE``, or else takes a GPU that passes a trial step.
     seed : int
         Fixes the labels, whatever `n_jobs` is.
+    standardise : bool
+        Whether to give each column of a table a mean of 0 and a standard deviation of 1, and to
+        refuse other rows that are far from that scale. The family does the same to new rows. Pass
+        False for a network that does its own scaling, or was pretrained on the rows' own scale.
     steps : int, optional
         The number of batches in the balanced fit. By default they make up about 12 epochs with
         `augment`, and 24 without.
@@ -275,7 +289,7 @@ def fit_family(
         once, and the rest in turn at every prevalence.
     initial_steps : int, optional
         For ``printed``: the steps of the first minimisation, the only one with the cross-entropy.
-        By default the paper's 15, which leave a network underfitted; 150 reproduce its Table 2.
+        By default the paper's 15; on its digits, 150 are needed to reach its accuracy.
     n_jobs : int, optional
         How many pairs joblib trains at once. -1 fills a CPU's cores, and takes turns on a GPU.
     checkpoints : str or Path, optional
@@ -283,7 +297,7 @@ def fit_family(
     time_limit : float, optional
         The first checkpoint after so many seconds raises `Paused`.
     progress : bool
-        Whether to show a progress bar for work that takes over a second.
+        Whether to show progress bars for work that takes over a second.
 
     Returns
     -------
@@ -324,11 +338,18 @@ def fit_family(
     groups = chosen.groups(len(classes))
     task = Task(make_network, _count_outputs(groups), grid, seed=seed, **given)
     checks.check_maker(task)
-    rows = inputs.as_rows(rows, keep_integers=checks.takes_indices(task))
-    inputs.check_scale(rows)
-    sample = rows[np.linspace(0, len(rows) - 1, _SAMPLE_SIZE).astype(int)]
+    takes_indices = checks.takes_indices(task)
+    rows = inputs.as_rows(rows, keep_integers=takes_indices)
+    scaling = None
+    if standardise and rows.ndim <= 2 and not takes_indices:
+        scaling = Scaling.of(rows)
+        task = replace(task, make_network=scaling.ahead_of(make_network))
+    sample = _spread_through(rows, _SAMPLE_SIZE)
+    checks.check_runs(task, torch.tensor(sample))
+    if standardise:
+        checks.check_scale(task, torch.tensor(_spread_through(rows, _ROWS_FOR_SCALE)))
     checks.check_network(task, torch.tensor(sample), chosen)
-    checks.check_augmentation(task, torch.tensor(sample))
+    checks.check_augmentation(task, torch.tensor(sample), must_resume=checkpoints is not None)
 
     # Choose where to train, and look for earlier work.
     where = pick_device(device, partial(trial_step, task, torch.tensor(sample)))
@@ -356,7 +377,16 @@ def fit_family(
         Member.build(one, sample, result.snapshots)
         for one, result in zip(tasks, results, strict=True)
     ]
-    return Family(classes, grid, record, chosen, seed, inputs.Layout.of(X, rows), trained, workers)
+    for member in trained:  # first weights of zero can hide a network's mixing of the rows
+        with fixed_arithmetic(where):
+            member.snapshots[-1].restore(member.network)
+            checks.check_rows_apart(member.network, torch.tensor(sample, device=where))
+    layout = inputs.Layout.of(X, rows)
+    return Family(classes, grid, record, chosen, seed, layout, scaling, trained, workers)
+
+
+def _spread_through(rows: inputs.Rows, count: int) -> inputs.Rows:
+    return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
 
 
 def _count_outputs(groups: dict[str, tuple[int, ...]]) -> int:

@@ -1,6 +1,5 @@
 """Turn a reader's rows and classes into arrays, or say why they cannot be."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -12,13 +11,6 @@ from torch.utils.data import DataLoader, Dataset
 
 #: Rows of any shape: 32-bit floats, or whole numbers for a network that looks them up.
 Rows = NDArray[Any]
-
-#: A network's initial weights and learning rate suit values near 1. Ten times more or less than
-#: that, and a fit of the usual length can end far from its minimum.
-_LARGEST_SIZE = 10
-_SMALLEST_SPREAD = 0.1
-#: The scale is judged from about so many rows, spread evenly through the training set.
-_ROWS_FOR_SCALE = 1000
 
 
 def as_rows(X: ArrayLike, keep_integers: bool) -> Rows:
@@ -43,29 +35,6 @@ def as_rows(X: ArrayLike, keep_integers: bool) -> Rows:
     if len(bad):
         raise ValueError(f"X has NaN or infinity in {len(bad)} of its rows, first in row {bad[0]}")
     return rows
-
-
-def check_scale(rows: Rows) -> None:
-    """Warn of real numbers far from the scale of 1, on which a network learns little."""
-    if rows.dtype.kind != "f":
-        return
-    # An odd stride, so that classes which alternate are all seen.
-    stride = 2 * (len(rows) // (2 * _ROWS_FOR_SCALE)) + 1
-    sample = rows[::stride].astype(float)
-    size = np.sqrt((sample**2).mean(axis=0)).max()
-    spread = sample.std(axis=0).max()
-    if size > _LARGEST_SIZE:
-        fault = f"a column of X has values of about {size:.3g}"
-    elif spread < _SMALLEST_SPREAD:
-        fault = f"no column of X has a standard deviation above {spread:.2g}"
-    else:
-        return
-    warnings.warn(
-        f"The rows are not scaled to a range near 1: {fault}. Unless the network scales them "
-        "itself, its switch points can be far off. Standardise X, as with scikit-learn's "
-        "StandardScaler, and scale new rows in the same way.",
-        stacklevel=3,
-    )
 
 
 def rows_not_finite(rows: Rows) -> NDArray[np.intp]:
@@ -137,7 +106,7 @@ class Layout:
         return rows
 
     def _in_training_order(self, X: Any) -> Any:
-        """Pick a frame's columns by name. Where there are no names to go by, keep the order."""
+        """Pick a frame's columns by name. If training had no names to go by, keep the order."""
         given = _column_names(X)
         if self.columns is None or given == self.columns:
             return X
@@ -145,12 +114,10 @@ class Layout:
         if missing and _only_numbered(self.columns):
             return X
         if given is None or (missing and _only_numbered(given)):
-            warnings.warn(
-                "The family was trained on named columns, but X has no names. Its columns are "
-                f"taken to be {self.columns}, in that order. Pass a data frame to be sure.",
-                stacklevel=4,
+            raise ValueError(
+                f"the family was trained on the columns {self.columns}, but those of X have no "
+                "names, so their order cannot be checked; pass pandas.DataFrame(X, columns=[...])"
             )
-            return X
         if missing:
             raise ValueError(f"X lacks the columns {missing}, on which the family was trained")
         ambiguous = [

@@ -1,5 +1,6 @@
 """One network of a family: how it is trained, built again, and asked for its labels."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -8,11 +9,21 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from companion.training import algorithm1, fitting, heads
 from companion.training.inputs import Rows, rows_not_finite
 from companion.training.methods import Method
 from companion.training.progress import Report
 from companion.training.snapshots import Snapshot
 from companion.training.task import Task
+
+#: What each method does with the rows ``(n, ...)`` of a group, whose classes ``(n,)`` count from 0.
+TRAINERS: dict[str, Callable[[Task, Tensor, Tensor], Iterator[Snapshot]]] = {
+    "heads": heads.on_augmented_rows,
+    "held-out": heads.on_held_out_rows,
+    "printed": algorithm1.printed,
+    "repaired": algorithm1.repaired,
+    "joint": fitting.joint,
+}
 
 #: Scores on another processor or device differ by less than this share of the largest.
 _SAME_SCORES = 1e-3
@@ -39,7 +50,7 @@ def train(
     X = torch.tensor(rows[own], device=task.device)
     y = torch.tensor(np.searchsorted(group, codes[own]), device=task.device)
     with task.running():
-        snapshots = list(method.train(task, X, y))
+        snapshots = list(TRAINERS[method.name](task, X, y))
     return Trained(snapshots, sum(task.cpu_seconds.values()))
 
 

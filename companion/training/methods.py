@@ -1,22 +1,13 @@
-"""The table of training methods. Nothing else knows their names, and it loads without torch."""
+"""The training methods: what each takes and needs. It loads without torch, as stored runs do."""
 
-from __future__ import annotations
-
-import pkgutil
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from companion.grid import pairs
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from companion.training.snapshots import Snapshot
-    from companion.training.task import Task
-
 #: The scales of Eq. 45, in the order that Algorithm 1 prints them.
 PRINTED_SIGMAS = (1.0, 2.0, 4.0)
+#: The steps that the paper gives to each of its minimisations.
+PRINTED_STEPS = 15
 
 
 @dataclass(frozen=True)
@@ -27,8 +18,6 @@ class Method:
     ----------
     name : str
         What `fit_family` calls it.
-    trainer : str
-        The function that trains it, as ``module:function`` within this package.
     options : frozenset of str
         The optional arguments of `fit_family` that it takes.
     pairwise : bool
@@ -49,7 +38,6 @@ class Method:
     """
 
     name: str
-    trainer: str
     options: frozenset[str]
     pairwise: bool = True
     follows_algorithm_1: bool = False
@@ -69,32 +57,21 @@ class Method:
             return {f"pair-{j}-{k}": (j, k) for j, k in pairs(n_classes)}
         return {"all": tuple(range(n_classes))}
 
-    def train(self, task: Task, X: Tensor, y: Tensor) -> Iterator[Snapshot]:
-        """Train on the rows ``(n, ...)`` of one group, whose classes ``(n,)`` count from 0."""
-        trainer = pkgutil.resolve_name(f"companion.training.{self.trainer}")
-        return trainer(task, X, y)
-
 
 #: The options of the fit at equal prevalences, with which all methods but one begin.
 _BALANCED_FIT = frozenset({"steps", "batch_size", "learning_rate", "augment"})
-#: The options of the paper's full-batch gradient descent.
-_DESCENT = frozenset({"learning_rate", "momentum", "sigmas", "initial_steps", "batch_size"})
+#: The options of the paper's gradient descent.
+_DESCENT = frozenset({"initial_steps", "batch_size", "learning_rate", "momentum", "sigmas"})
 
 METHODS = {
     method.name: method
     for method in [
-        Method("heads", "heads:on_augmented_rows", _BALANCED_FIT, refits_last_layer=True),
+        Method("heads", _BALANCED_FIT, refits_last_layer=True),
         # It holds out one row in six, and needs one of each class among those.
-        Method(
-            "held-out",
-            "heads:on_held_out_rows",
-            _BALANCED_FIT,
-            refits_last_layer=True,
-            fewest_rows=6,
-        ),
-        Method("printed", "algorithm1:printed", _DESCENT, follows_algorithm_1=True),
-        Method("repaired", "algorithm1:repaired", _BALANCED_FIT, follows_algorithm_1=True),
-        Method("joint", "fitting:joint", _BALANCED_FIT, pairwise=False),
+        Method("held-out", _BALANCED_FIT, refits_last_layer=True, fewest_rows=6),
+        Method("printed", _DESCENT, follows_algorithm_1=True),
+        Method("repaired", _BALANCED_FIT, follows_algorithm_1=True),
+        Method("joint", _BALANCED_FIT, pairwise=False),
     ]
 }
 

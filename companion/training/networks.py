@@ -1,9 +1,9 @@
 """The default network for images, and how to run any network."""
 
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +13,8 @@ from torch.nn.modules.batchnorm import _BatchNorm
 
 from companion.training.paper import paper_network as paper_network
 
+Result = TypeVar("Result")
+
 #: How many features a trunk hands to its heads.
 FEATURES = 32
 
@@ -20,11 +22,9 @@ FEATURES = 32
 _IMAGE = 28 * 28
 #: A network's own layers take room too, so a short row counts as one of this length.
 _SHORTEST_ROW = 100
-#: What fits a CPU's cache, and what keeps a GPU of unknown memory busy.
+#: What fits a CPU's cache, and what keeps a GPU busy. `fitting_in_memory` takes fewer if it must.
 _IMAGES_ON_CPU = 256
-_IMAGES_ON_GPU = 2048
-#: A generous bound on the memory that a training step keeps for one image.
-_BYTES_PER_IMAGE = 2**20
+_IMAGES_ON_GPU = 1024
 #: Smaller chunks would spend their time in Python.
 _SMALLEST_CHUNK = 8
 
@@ -81,32 +81,64 @@ def batch_norms(network: nn.Module) -> list[_BatchNorm]:
     return [layer for layer in network.modules() if isinstance(layer, _BatchNorm)]
 
 
-def steady(network: nn.Module, batch_statistics: bool = False) -> nn.Module:
+@contextmanager
+def steady(network: nn.Module, batch_statistics: bool = False) -> Iterator[None]:
     """Switch dropout off, and batch normalisation as asked, but leave gradients available."""
-    for layer in network.modules():
-        # cuDNN differentiates a recurrent layer only in training mode.
-        layer.training = isinstance(layer, nn.RNNBase)
-    for layer in batch_norms(network):
-        layer.train(batch_statistics)
-    return network
+    with ExitStack() as undo:
+        for layer in network.modules():
+            undo.callback(setattr, layer, "training", layer.training)
+            layer.training = batch_statistics and isinstance(layer, _BatchNorm)
+            if isinstance(layer, nn.RNNBase):
+                # cuDNN differentiates such a layer only in training mode, where it has dropout.
+                undo.callback(setattr, layer, "dropout", layer.dropout)
+                layer.dropout = 0.0
+                layer.training = True
+        yield
 
 
 def chunk_size(X: Tensor) -> int:
-    """How many rows to take at once: what fits a CPU's cache, or a GPU's memory."""
-    if X.device.type == "cpu":
-        images = _IMAGES_ON_CPU
-    elif X.device.type == "cuda":
-        images = torch.cuda.get_device_properties(X.device).total_memory // _BYTES_PER_IMAGE
-    else:
-        images = _IMAGES_ON_GPU
+    """How many rows to take at once: what fits a CPU's cache, or keeps a GPU busy."""
+    images = _IMAGES_ON_CPU if X.device.type == "cpu" else _IMAGES_ON_GPU
     row = max(X.shape[1:].numel(), _SHORTEST_ROW)
     return max(images * _IMAGE // row, _SMALLEST_CHUNK)
+
+
+def chunk_lengths(n_rows: int, size: int) -> list[int]:
+    """Lengths of about `size` that add up to `n_rows`.
+
+    A last row joins the chunk before it, since a network that ends in ``squeeze`` needs two.
+    """
+    lengths = [min(size, n_rows - start) for start in range(0, n_rows, size)]
+    if len(lengths) > 1 and lengths[-1] == 1:
+        lengths.pop()
+        lengths[-1] += 1
+    return lengths
+
+
+def fitting_in_memory(work: Callable[[int], Result], size: int) -> Result:
+    """Call ``work(size)``, and again with half the size whenever a GPU runs out of memory.
+
+    What a row needs depends on the network and on what else uses the card, so only a try tells.
+    """
+    while size >= 2 * _SMALLEST_CHUNK:
+        try:
+            return work(size)
+        except torch.OutOfMemoryError:
+            size //= 2
+    return work(size)
 
 
 @torch.no_grad()
 def evaluate(function: Callable[[Tensor], Tensor], X: Tensor) -> Tensor:
     """Apply `function` to all the rows, a chunk at a time, on copies that it may overwrite."""
-    return torch.cat([function(chunk.clone()) for chunk in X.split(chunk_size(X))])
+    if len(X) == 1:  # see `chunk_lengths`
+        return function(torch.cat([X, X]))[:1]
+
+    def in_chunks(size: int) -> Tensor:
+        chunks = X.split(chunk_lengths(len(X), size))
+        return torch.cat([function(chunk.clone()) for chunk in chunks])
+
+    return fitting_in_memory(in_chunks, chunk_size(X))
 
 
 class LinearCall(NamedTuple):

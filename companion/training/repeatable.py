@@ -5,43 +5,75 @@ import random
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 import torch
 
 #: torch's settings and random numbers belong to the process, so its threads must take turns.
 _TURN = threading.RLock()
+#: cuBLAS is deterministic only with a fixed workspace, which this variable gives it.
+_CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
 
 
 @contextmanager
 def fixed_arithmetic(device: torch.device) -> Iterator[None]:
-    """Add numbers in a fixed order: on one thread of a CPU, or by deterministic CUDA kernels."""
+    """Add numbers at full precision and in a fixed order, whatever the caller has set.
+
+    That takes one thread of a CPU, or CUDA's deterministic kernels.
+    """
     with _TURN, ExitStack() as undo:
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
-        if device.type == "cuda" and not torch.are_deterministic_algorithms_enabled():
-            undo.enter_context(_deterministic_cuda())
+        for kind in ("cpu", "cuda", "mps"):
+            if torch.is_autocast_enabled(kind):
+                undo.enter_context(torch.autocast(kind, enabled=False))
+        if device.type == "cuda":
+            _make_cuda_deterministic(undo)
+            _switch_off_tf32(undo)
         yield
 
 
-@contextmanager
-def _deterministic_cuda() -> Iterator[None]:
-    cudnn = torch.backends.cudnn
-    # `cudnn.flags` would do this, but it raises once the caller has set an `fp32_precision`.
-    settings = [
-        (cudnn, "benchmark", False),
-        (cudnn, "deterministic", True),
-        (cudnn.conv, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
-        (cudnn.rnn, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
-    ]
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    with ExitStack() as undo:
-        for owner, name, value in settings:
-            undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
+def _set(undo: ExitStack, owner: object, name: str, value: object) -> None:
+    undo.callback(setattr, owner, name, getattr(owner, name))
+    setattr(owner, name, value)
+
+
+def _make_cuda_deterministic(undo: ExitStack) -> None:
+    _set(undo, torch.backends.cudnn, "benchmark", False)
+    _set(undo, torch.backends.cudnn, "deterministic", True)
+    if _CUBLAS_WORKSPACE not in os.environ:
+        undo.callback(os.environ.pop, _CUBLAS_WORKSPACE, None)
+        os.environ[_CUBLAS_WORKSPACE] = ":4096:8"
+    if not torch.are_deterministic_algorithms_enabled():
         undo.callback(torch.use_deterministic_algorithms, False)
         torch.use_deterministic_algorithms(True, warn_only=True)
-        yield
+
+
+def _switch_off_tf32(undo: ExitStack) -> None:
+    """torch has older and newer switches for this, and raises wherever the two disagree.
+
+    So both are set. The older ones are not read, since the caller may have left them disagreeing.
+    """
+    cudnn: Any = torch.backends.cudnn
+    matmul: Any = torch.backends.cuda.matmul
+    newer = [cudnn, cudnn.conv, cudnn.rnn, matmul, torch.backends.mkldnn.matmul]  # type: ignore
+    for owner in newer:
+        undo.callback(setattr, owner, "fp32_precision", owner.fp32_precision)
+    undo.callback(setattr, cudnn, "allow_tf32", cudnn.conv.fp32_precision == "tf32")
+    undo.callback(torch.set_float32_matmul_precision, _matmul_precision())
+
+    cudnn.allow_tf32 = False
+    torch.set_float32_matmul_precision("highest")
+    for owner in newer:
+        owner.fp32_precision = "ieee"
+
+
+def _matmul_precision() -> str:
+    try:
+        return torch.get_float32_matmul_precision()
+    except RuntimeError:  # the caller uses only the newer switches
+        return "highest"
 
 
 @contextmanager

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from companion.training.methods import PRINTED_SIGMAS as PRINTED_SIGMAS
+from companion.training.methods import PRINTED_SIGMAS, PRINTED_STEPS
 
 #: The paper's gradient descent: its learning rate, and the full-batch steps in each stage.
 LEARNING_RATE = 0.01
-STEPS = 15
+STEPS = PRINTED_STEPS
 
 
 class Stage(NamedTuple):
@@ -21,7 +21,7 @@ class Stage(NamedTuple):
     sigma: float
     with_cross_entropy: bool  #: add Eq. 50 at the training prevalence, as only the first stage does
     final: bool  #: the model after this stage is the classifier for `q`
-    steps: int = STEPS
+    steps: int = STEPS  #: of gradient descent
 
 
 def printed_schedule(

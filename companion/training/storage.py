@@ -1,13 +1,14 @@
 """The file of a saved family: an ``.npz`` archive of plain arrays, with no pickle.
 
-Version 1 holds:
+Version 2 holds these. Version 1 is the same without the scaling.
 
 =================  ===============================================================================
-``format_version`` 1
+``format_version`` 2
 ``about``          JSON: the method, seed, record, column names, versions, and classes of mixed type
 ``classes``        The classes, if NumPy has a plain type for them
 ``grid``           The prevalences
 ``examples``       `Layout.examples`
+``centre``         With ``spread``, the `Scaling` of a table that was standardised
 ``counts``         How many snapshots each network has
 ``G/expected``     The scores of network number G's last snapshot on the examples
 ``G/S/...``        `Snapshot.to_arrays` of its snapshot number S
@@ -25,13 +26,14 @@ from numpy.typing import NDArray
 
 from companion._shared import environment
 from companion._shared.arrays import Floats
-from companion._shared.files import read_arrays, write_arrays
+from companion._shared.files import read_versioned, write_arrays
 from companion.training.checkpoints import Arrays
 from companion.training.inputs import Layout
 from companion.training.methods import METHODS, Method
+from companion.training.scaling import Scaling
 from companion.training.snapshots import Snapshot
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Record(TypedDict):
@@ -55,6 +57,8 @@ class SavedFamily:
         As given to `fit_family`.
     layout : Layout
         The form of its rows.
+    scaling : Scaling or None
+        How they are standardised.
     snapshots : list of list of Snapshot
         The classifiers of each network, in the order of `Method.groups`.
     expected : list of arrays
@@ -68,6 +72,7 @@ class SavedFamily:
     method: Method
     seed: int
     layout: Layout
+    scaling: Scaling | None
     snapshots: list[list[Snapshot]]
     expected: list[NDArray[np.float32]]
 
@@ -87,6 +92,9 @@ def write(path: str | os.PathLike[str], family: SavedFamily) -> None:
         "examples": family.layout.examples,
         "counts": np.array([len(snapshots) for snapshots in family.snapshots]),
     }
+    if family.scaling is not None:
+        arrays["centre"] = family.scaling.centre
+        arrays["spread"] = family.scaling.spread
     if family.classes.dtype == object:  # which NumPy would pickle
         about["classes"] = [_plain(name) for name in family.classes]
     else:
@@ -111,15 +119,7 @@ def _plain(name: object) -> object:
 
 def read(path: str | os.PathLike[str]) -> SavedFamily:
     """Read a file that `write` wrote."""
-    try:
-        arrays = read_arrays(path)
-        version = int(arrays["format_version"])
-        if version <= FORMAT_VERSION:
-            return _from_arrays(arrays)
-    except (ValueError, KeyError, TypeError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"{path} is not a saved family, or is damaged: {cause}") from None
-    raise ValueError(f"{path} has the later format version {version}; upgrade the package")
+    return read_versioned(path, "a saved family", FORMAT_VERSION, _from_arrays)
 
 
 def _from_arrays(arrays: Arrays) -> SavedFamily:
@@ -141,6 +141,7 @@ def _from_arrays(arrays: Arrays) -> SavedFamily:
         method=METHODS[about["method"]],
         seed=about["seed"],
         layout=Layout(about["columns"], arrays["examples"]),
+        scaling=Scaling(arrays["centre"], arrays["spread"]) if "centre" in arrays else None,
         snapshots=snapshots,
         expected=[arrays[f"{group}/expected"] for group in range(len(snapshots))],
     )

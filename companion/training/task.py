@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from companion._shared.arrays import Floats
 from companion.grid import uniform_grid
 from companion.training.checkpoints import Checkpoints
+from companion.training.methods import PRINTED_SIGMAS, PRINTED_STEPS
 from companion.training.progress import Report, silent
 from companion.training.repeatable import fixed_arithmetic, seeded
-from companion.training.schedule import PRINTED_SIGMAS, STEPS
 from companion.training.snapshots import Snapshot
 
 CPU = torch.device("cpu")
@@ -26,9 +26,10 @@ class Task:
 
     Attributes
     ----------
-    make_network, grid, seed, steps, augment, momentum, sigmas, initial_steps, learning_rate,
-    batch_size
+    make_network, grid, seed, steps, augment, learning_rate, batch_size
         As in `fit_family`.
+    momentum, sigmas, initial_steps
+        Likewise, for Algorithm 1.
     n_outputs : int
         The number of classes that this network learns.
     device : torch.device
@@ -63,7 +64,7 @@ class Task:
     augment: Callable[[Tensor], Tensor] | None = None
     momentum: float = 0.0
     sigmas: tuple[float, ...] = PRINTED_SIGMAS
-    initial_steps: int = STEPS
+    initial_steps: int = PRINTED_STEPS
     learning_rate: float | None = None
     batch_size: int | None = None
     checkpoints: Checkpoints = field(default_factory=Checkpoints)

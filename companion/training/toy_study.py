@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -110,15 +110,17 @@ def load(path: str | os.PathLike[str] = STORED) -> Study:
     >>> toy_study.load().table["experiment"].unique().tolist()
     ['size', 'grid', 'rate', 'change', 'relapse']
     """
-    try:
-        columns = files.read_arrays(path)
-        about = json.loads(str(columns.pop("about")))
-        version = about.pop("format")
-    except (KeyError, ValueError, TypeError) as error:
-        raise ValueError(f"{path} is not a saved study") from error
-    if version != _FORMAT:
-        raise ValueError(f"{path} has format {version}, but this version reads format {_FORMAT}")
-    return Study(pd.DataFrame(columns), about)
+    return files.read_versioned(path, "a saved study", _FORMAT, _from_arrays, _format_of)
+
+
+def _format_of(arrays: dict[str, Any]) -> int:
+    return json.loads(str(arrays["about"]))["format"]
+
+
+def _from_arrays(arrays: dict[str, Any]) -> Study:
+    about = json.loads(str(arrays.pop("about")))
+    del about["format"]
+    return Study(pd.DataFrame(arrays), about)
 
 
 def run(

@@ -1,20 +1,13 @@
-"""Run the pairs side by side through joblib, under one progress bar."""
+"""Run the pairs side by side through joblib."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TypeVar
 
 import joblib
 import torch
 
-from companion.training.progress import (
-    Report,
-    Reporter,
-    from_other_processes,
-    progress_bar,
-    silent,
-)
+from companion.training.progress import Report, progress_bar
 
 Result = TypeVar("Result")
 
@@ -44,7 +37,7 @@ class Workers:
     n_jobs : int or None
         How many jobs run at once. -1 fills the cores of a CPU, and takes turns on a GPU.
     progress : bool
-        Whether to show a progress bar.
+        Whether to show each job's progress.
     """
 
     device: torch.device
@@ -57,25 +50,16 @@ class Workers:
         """Call each job with a way to report its progress, and return the results in order."""
         takes_turns = self.n_jobs == -1 and self.device.type != "cpu"
         count = 1 if takes_turns else count_workers(self.n_jobs, len(jobs))
-        parallel = joblib.Parallel(
-            count, require="sharedmem" if in_threads else None, return_as="generator", batch_size=1
-        )
-        results = []
-        with ExitStack() as stack:
-            advance = stack.enter_context(progress_bar(title, len(jobs), self.progress))
-            if self.progress and not in_threads and joblib.effective_n_jobs(count) > 1:
-                advance = stack.enter_context(from_other_processes(advance))
-            calls = []
-            for index, job in enumerate(jobs):
-                report = Reporter(advance, index) if self.progress else silent
-                calls.append(joblib.delayed(_work)(job, report))
-            for index, result in enumerate(parallel(calls)):
-                advance(index, 100)
-                results.append(result)
-        return results
+        at_once = joblib.effective_n_jobs(count)
+        calls = []
+        for index, job in enumerate(jobs):
+            name = f"{title} {index + 1} of {len(jobs)}"
+            calls.append(joblib.delayed(self._work)(job, name, line=index % at_once))
+        require = "sharedmem" if in_threads else None
+        return joblib.Parallel(count, require=require, batch_size=1)(calls)
 
-
-def _work(job: Callable[[Report], Result], report: Report) -> Result:
-    # Once a large block has been freed, glibc stops returning memory to the system at every step.
-    torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
-    return job(report)
+    def _work(self, job: Callable[[Report], Result], name: str, line: int) -> Result:
+        # After it frees a large block, glibc stops returning memory to the system at every step.
+        torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
+        with progress_bar(name, line, self.progress) as report:
+            return job(report)

@@ -8,7 +8,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from companion.mnist.readings import chosen_reading
+from companion.mnist.readings import reproduction
 from companion.mnist.runs import Run
 
 ROOT = Path(__file__).parents[2]
@@ -85,5 +85,5 @@ def test_the_gpu_benchmark_runs_from_a_bare_tree_and_its_results_are_collected(t
     (out / "gpu.json").write_text(json.dumps(results | {"rehearsal": False, "device": "A card"}))
     assert python("benchmarks/gpu.py", "--collect", out, "--no-references").returncode == 0
     run = Run.load(tree / "companion/stored/mnist/gpu-printed.npz")
-    assert run.record["resumed"] and run.settings.sigmas == chosen_reading().sigmas
+    assert run.record["resumed"] and run.settings.initial_steps == reproduction().initial_steps
     assert "A card" in (tree / "book/gpu.inc").read_text()

@@ -105,6 +105,7 @@ def test_papermill_refuses_a_mistyped_parameter(tmp_path):
         *[(parameters.number(0), value) for value in (-1, float("nan"), float("inf"), "1")],
         (parameters.choice("a", "b"), "c"),
         (parameters.optional_path, 1.5),
+        (parameters.optional_path, 2024_01),
     ],
 )
 def test_a_bad_value_is_refused_by_name(rule, value):

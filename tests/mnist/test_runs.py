@@ -11,7 +11,8 @@ from numpy.testing import assert_array_equal
 from companion.metrics import calibration_error, reliability, wilson_interval
 from companion.mnist import experiment
 from companion.mnist.readings import chosen_reading, printed_reading
-from companion.mnist.runs import GRIDS, Run, Settings, stored_runs
+from companion.mnist.runs import Run, stored_runs
+from companion.mnist.settings import GRIDS, Settings
 from companion.training import algorithm1, checkpoints, compiled, fitting, workers
 from companion.training.checkpoints import Checkpoints, Paused
 
@@ -49,6 +50,13 @@ def test_a_run_resumes_only_with_the_same_settings(tmp_path, fits, change, resum
         experiment.train(settings, "cpu", out=tmp_path, time_limit=0)
     run = experiment.train(replace(settings, **change), "cpu", out=tmp_path)
     assert run.record["resumed"] == resumes and len(fits) == (1 if resumes else 2)
+
+
+def test_no_finished_run_is_lost_to_another(tmp_path):
+    for seed in (0, 1, 2, 2):
+        experiment.train(replace(SMALL, digits=(1, 2), seed=seed), "cpu", out=tmp_path)
+    seeds = {path.name: Run.load(path).settings.seed for path in tmp_path.iterdir()}
+    assert seeds == {"labels-earlier-1.npz": 0, "labels-earlier-2.npz": 1, "labels.npz": 2}
 
 
 def test_one_damaged_byte_anywhere_is_noticed_or_harmless(tmp_path):
@@ -91,13 +99,13 @@ def test_an_out_that_is_a_file_is_refused_and_kept(out, tmp_path):
 
 def test_the_open_details_reach_the_network_and_the_steps(monkeypatch, tmp_path):
     calls, details = [], {"momentum": 0.9, "normalisation": "batch", "channels": 1}
+    details |= {"initial_steps": 7, "learning_rate": 0.02, "batch_size": 5}
     monkeypatch.setitem(GRIDS, "paper", np.array([0.5]))
-    monkeypatch.setattr(
-        algorithm1, "descend", lambda *a, momentum, **_: calls.append((momentum, *a))
-    )
+    monkeypatch.setattr(algorithm1, "descend", lambda *arguments: calls.append(arguments))
     settings = replace(SMALL, digits=(1, 2), method="printed", weights="glorot", **details)
     experiment.train(settings, "cpu", out=tmp_path)
-    momentum, _, losses = calls[0]
+    _, losses, steps, rate, momentum = calls[0]
+    assert (steps, rate, losses.args[4]) == (7, 0.02, 5)
     convolution, norm, *_ = losses.args[0]
     assert momentum == 0.9 and isinstance(norm, torch.nn.BatchNorm2d)
     assert (
@@ -108,9 +116,7 @@ def test_the_open_details_reach_the_network_and_the_steps(monkeypatch, tmp_path)
 def test_the_schedule_of_sigma_reaches_the_steps_and_the_command(monkeypatch, tmp_path):
     stages = []
     monkeypatch.setitem(GRIDS, "paper", np.array([0.4, 0.6]))
-    monkeypatch.setattr(
-        algorithm1, "descend", lambda _, losses, **__: stages.append(losses.args[3])
-    )
+    monkeypatch.setattr(algorithm1, "descend", lambda _, losses, *__: stages.append(losses.args[3]))
     settings = replace(SMALL, digits=(1, 2), method="printed", sigmas="1, 1/2, 1/4")
     run = experiment.train(settings, "cpu", out=tmp_path)
     assert [stage.sigma for stage in stages] == [1, 0.5, 0.25, 0.5, 0.25]

@@ -1,11 +1,13 @@
 """The choice of device, and the settings under which it trains, on pretended GPUs."""
 
-from functools import cache, partial
+import subprocess
+import sys
+from functools import cache
 
 import pytest
 import torch
 
-from companion.training import devices, networks, repeatable
+from companion.training import devices, networks
 from companion.training.devices import CPU, pick_device
 from companion.training.task import Task
 
@@ -38,8 +40,8 @@ def test_auto_passes_over_a_gpu_with_a_wrong_gradient(factor, pretend):
     pretend("mps")
     with pytest.warns(UserWarning, match="On mps, a training step differs .* Using the CPU"):
         assert pick_device("auto", scaled(factor)) == CPU
-    with pytest.warns(UserWarning, match="Using it anyway"):
-        assert pick_device("mps", scaled(factor)).type == "mps"
+    with pytest.raises(ValueError, match="on mps, a training step differs .* use the device cpu"):
+        pick_device("mps", scaled(factor))
 
 
 @pytest.mark.skipif(torch.backends.mps.is_available(), reason="the device is real here")
@@ -74,23 +76,74 @@ def test_no_weight_is_channels_last_on_mps(monkeypatch):
     assert all(p.stride() == torch.empty(p.shape).stride() for p in network.parameters())
 
 
-@pytest.mark.parametrize("precision", ["tf32", "ieee"])
-def test_cuda_is_deterministic_while_a_task_runs_whatever_the_caller_has_set(
-    precision, monkeypatch, request
-):
-    cudnn = torch.backends.cudnn
+class Recurrent(torch.nn.Module):
+    def __init__(self, n_outputs):
+        super().__init__()
+        self.memory = torch.nn.LSTM(3, n_outputs, 2, dropout=0.3, batch_first=True)
 
-    def state():
-        flags = torch.are_deterministic_algorithms_enabled(), cudnn.deterministic, cudnn.benchmark
-        return *flags, cudnn.conv.fp32_precision
+    def forward(self, rows):
+        return self.memory(rows)[0][:, -1]
 
-    monkeypatch.setattr(cudnn, "benchmark", True)
-    request.addfinalizer(partial(setattr, cudnn.conv, "fp32_precision", cudnn.conv.fp32_precision))
-    cudnn.conv.fp32_precision = precision
-    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
-    with repeatable.fixed_arithmetic(torch.device("cuda")):
-        assert state() == (True, True, False, "ieee")
-    assert state() == (False, False, True, precision)
+
+def test_the_trial_step_draws_no_dropout_which_would_differ_on_a_gpu():
+    def with_other_draws(n_outputs):
+        network = Recurrent(n_outputs)
+        torch.rand(7)
+        return network
+
+    X = torch.randn(16, 4, 3)
+    first, second = (devices.trial_step(Task(m), X, CPU) for m in (Recurrent, with_other_draws))
+    assert torch.equal(first, second)
+    network = Recurrent(2)
+    with networks.steady(network):
+        pass
+    assert network.training and network.memory.dropout == 0.3
+
+
+#: These settings belong to the process and not all can be undone, so the test has its own.
+CALLERS = """
+import os, torch
+from companion.training.repeatable import fixed_arithmetic
+b = torch.backends
+
+def read(older):
+    try:
+        return older()
+    except RuntimeError:
+        return None
+
+def state():
+    return [
+        torch.are_deterministic_algorithms_enabled(), b.cudnn.deterministic, b.cudnn.benchmark,
+        *(owner.fp32_precision for owner in (b.cudnn.conv, b.cudnn.rnn, b.cuda.matmul)),
+        read(torch.get_float32_matmul_precision), os.environ.get("CUBLAS_WORKSPACE_CONFIG"),
+    ]
+
+os.environ.pop("CUBLAS_WORKSPACE_CONFIG", None)
+for setting in [
+    "pass",
+    "torch.set_float32_matmul_precision('high')",
+    "torch.set_float32_matmul_precision('medium')",
+    "torch.use_deterministic_algorithms(True); b.cudnn.benchmark = True",
+    "b.cudnn.allow_tf32 = False; torch.set_float32_matmul_precision('highest')",
+    "b.cudnn.conv.fp32_precision = 'tf32'; b.cuda.matmul.fp32_precision = 'tf32'",
+    "b.fp32_precision = 'tf32'",
+]:
+    exec(setting)
+    before = state()
+    with fixed_arithmetic(torch.device("cuda")):
+        fixed = [True, True, False, "ieee", "ieee", "ieee", "highest", ":4096:8"]
+        assert state() == fixed, (setting, state())
+        with b.cudnn.flags(enabled=False):
+            pass
+        assert state() == fixed, (setting, state())
+    assert state() == before, (setting, before, state())
+"""
+
+
+def test_cuda_is_exact_and_deterministic_while_a_task_runs_whatever_the_caller_has_set():
+    result = subprocess.run([sys.executable, "-c", CALLERS], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("kind", ["cpu", "mps"])

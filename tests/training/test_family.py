@@ -1,11 +1,13 @@
 """`fit_family` on networks and data that are not the book's."""
 
+import io
 import os
 import random
 import subprocess
 import sys
 import threading
 import time
+from contextlib import nullcontext
 
 import joblib
 import numpy as np
@@ -13,10 +15,9 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_array_equal
-from sklearn.preprocessing import StandardScaler
 from torch import nn
 
-from companion.training import Paused, fit_family, networks, progress, workers
+from companion.training import Paused, fit_family, networks, workers
 from companion.training.methods import METHODS
 
 Y = np.arange(90) % 3
@@ -65,7 +66,7 @@ def test_an_interrupted_method_resumes_to_the_same_labels(method, tmp_path):
             break
         except Paused:
             pauses += 1
-    assert pauses == {"printed": 2, "repaired": 3}.get(method, 1) and family.record["resumed"]
+    assert pauses == {"printed": 3, "repaired": 3}.get(method, 1) and family.record["resumed"]
     wide = np.random.default_rng(1).normal(size=(20_000, 2, 5))
     assert_array_equal(family.labels(wide), fit(**data).labels(wide))
 
@@ -113,24 +114,104 @@ def test_the_seed_covers_an_augmentation_that_draws_outside_torch(noise):
     np.testing.assert_equal((random.getstate(), np.random.get_state()), states)  # noqa: NPY002
 
 
-def test_an_augmentation_with_its_own_generator_is_warned_of():
+def test_an_augmentation_with_its_own_generator_is_warned_of_and_cannot_checkpoint(tmp_path):
     rng = np.random.default_rng(0)
     with pytest.warns(UserWarning, match="generator of its own"):
         fit(method="joint", steps=2, augment=lambda x: x * rng.random())
+    with pytest.raises(ValueError, match="could never be resumed"):
+        fit(method="joint", steps=2, augment=lambda x: x * rng.random(), checkpoints=tmp_path)
+
+
+def linear(n_outputs):
+    return nn.Sequential(nn.Flatten(), nn.Linear(2, n_outputs))
+
+
+TWO = np.arange(2000) % 2
+#: The first column is a unit Gaussian at -1 or 1, and the second is noise.
+UNITS = np.random.default_rng(0).normal(np.c_[2 * TWO - 1, 0 * TWO])
+PROBES = np.array([[-0.5, 0], [0.5, 0]])
+
+
+def assert_finds_the_posterior(family, probes):
+    found = family.ratio_bounds(probes).posterior([0.5, 0.5])[:, 1]
+    np.testing.assert_allclose(found, [0.27, 0.73], atol=0.04)
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("unit", "zero"), [([0.04, 1], [7.4, 2]), ([3, 15], [140, 50]), ([1e-9, 0], [0, 5])]
+)
+def test_a_table_may_be_in_any_units(unit, zero):
+    seen = []
+    options = {"grid": None, "steps": 600, "augment": lambda rows: seen.append(rows) or rows}
+    family = fit(linear, UNITS * unit + zero, TWO, **options)
+    assert_finds_the_posterior(family, PROBES * unit + zero)
+    assert seen[-1][:, 1].mean() == pytest.approx(zero[1], rel=0.2)  # augment sees the units
+
+
 @pytest.mark.parametrize("scale", [lambda x: x / 100, lambda x: x / 2 + 37], ids=["small", "large"])
-def test_unscaled_columns_are_warned_of_with_advice_that_works(scale):
-    y = np.arange(2000) % 2
-    rows = scale(np.random.default_rng(0).normal(2 * y - 1)[:, None])
-    options = {"make": lambda n: nn.Linear(1, n), "y": y, "grid": None}
-    with pytest.warns(UserWarning, match="not scaled.*StandardScaler"):
-        fit(X=rows, **options)
-    scaler = StandardScaler().fit(rows)
-    family = fit(X=scaler.transform(rows), **options)
-    bounds = family.ratio_bounds(scaler.transform(scale(np.array([[-0.5], [0.5]]))))
-    np.testing.assert_allclose(bounds.posterior([0.5, 0.5])[:, 1], [0.27, 0.73], atol=0.04)
+def test_other_unscaled_rows_are_refused_with_advice_that_works(scale):
+    traces = scale(UNITS[:, None])
+    with pytest.raises(ValueError, match=r"first layer is given values.*\(X - mean\) / deviation"):
+        fit(linear, traces, TWO)
+    mean, deviation = traces.mean(), traces.std()
+    family = fit(linear, (traces - mean) / deviation, TWO, grid=None, steps=600)
+    assert_finds_the_posterior(family, (scale(PROBES[:, None]) - mean) / deviation)
+
+
+class ScalesItself(nn.Sequential):
+    def forward(self, rows):
+        return super().forward((rows - 140) / 3)
+
+
+def test_a_network_that_scales_its_own_table_is_not_scaled_twice():
+    options = {"make": lambda n: ScalesItself(*linear(n)), "X": 140 + 3 * UNITS, "y": TWO}
+    with pytest.raises(ValueError, match="standardise=False"):
+        fit(**options)
+    family = fit(**options, standardise=False, grid=None, steps=600)
+    assert_finds_the_posterior(family, 140 + 3 * PROBES)
+
+
+class AlongTheRows(nn.Module):
+    def __init__(self, n_outputs, last_weights=None):
+        super().__init__()
+        self.recurrent, self.last = nn.LSTM(5, 8), nn.Linear(8, n_outputs)
+        if last_weights is not None:
+            nn.init.constant_(self.last.weight, last_weights)
+
+    def forward(self, rows):
+        return self.last(self.recurrent(rows)[0][:, -1])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        AlongTheRows,
+        lambda n: AlongTheRows(n, last_weights=0),
+        then(lambda logits: logits + 1e-4 * logits.roll(1, dims=0)),
+        then(lambda logits: logits + torch.arange(len(logits))[:, None]),
+    ],
+    ids=["recurrent", "hidden at first", "faintly", "by place"],
+)
+def test_a_network_that_mixes_rows_is_refused(make):
+    with pytest.raises(ValueError, match="depends on the other rows.*batch_first"):
+        fit(make, method="joint")
+
+
+@pytest.mark.parametrize("method", ["heads", "printed"])
+def test_a_network_that_squeezes_labels_any_number_of_rows(method, monkeypatch):
+    monkeypatch.setattr(networks, "chunk_size", lambda X: 8)
+    family = fit(then(torch.squeeze), X[Y < 2], Y[Y < 2], method)
+    for count in (1, 9):
+        assert_array_equal(family.labels(X[:count]), family.labels(X)[:, :count])
+
+
+def test_a_callers_autocast_changes_nothing():
+    labels = []
+    for context in (nullcontext(), torch.autocast("cpu")):
+        with context:
+            labels.append(fit(method="joint", grid=None).labels(X))
+    assert_array_equal(*labels)
 
 
 def test_the_table_of_methods_loads_without_torch():
@@ -171,26 +252,23 @@ def test_all_pairs_start_at_once_only_if_a_core_would_otherwise_idle(monkeypatch
 @pytest.mark.parametrize("method", ["heads", "printed", "repaired"])
 def test_progress_moves_within_a_pair(method, monkeypatch):
     shares = []
-    monkeypatch.setattr(progress.Reporter, "__call__", lambda self, done: shares.append(done))
-    fit(X=X[Y < 2], y=Y[Y < 2], method=method, progress=True)
+    monkeypatch.setattr(workers, "progress_bar", lambda *_: nullcontext(shares.append))
+    fit(X=X[Y < 2], y=Y[Y < 2], method=method, grid=np.linspace(0.1, 0.9, 5), progress=True)
     assert shares == sorted(shares) and len({share for share in shares if 0 < share < 1}) >= 4
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_the_bar_shows_what_running_jobs_report(n_jobs, monkeypatch, tmp_path):
-    seen = tmp_path / "seen"
+@pytest.mark.parametrize("shown", [True, False])
+def test_the_bar_shows_what_a_running_job_reports(shown, monkeypatch):
+    screen = io.StringIO()
+    monkeypatch.setattr(sys, "stderr", screen)
 
     def job(report):
+        time.sleep(1.1 * shown)  # quicker work shows no bar
         report(0.4)
-        deadline = time.time() + 20
-        while not seen.exists() and time.time() < deadline:
-            time.sleep(0.05)
-        return seen.exists()
+        return screen.getvalue()
 
-    steps = []
-    monkeypatch.setattr(progress.tqdm, "update", lambda bar, n: (steps.append(n), seen.touch()))
-    assert workers.Workers(torch.device("cpu"), n_jobs).run("Work", [job, job]) == [True, True]
-    assert steps[0] == 40 and sum(steps) == 200
+    [seen] = workers.Workers(torch.device("cpu"), progress=shown).run("Work", [job])
+    assert ("Work 1 of 1:  40%" in seen) == shown
 
 
 def test_a_pair_ignores_the_other_classes():
@@ -236,8 +314,9 @@ def test_columns_that_cannot_be_matched_are_named():
         family.labels(FRAME.rename(columns={"c": "C"}))
     with pytest.raises(ValueError, match="several columns are called 'b'"):
         family.labels(FRAME[["b", *FRAME]])
-    with pytest.warns(UserWarning, match=r"taken to be \['a', 'b'"):
-        assert_array_equal(family.labels(FRAME.to_numpy()), family.labels(FRAME))
+    for unnamed in (FRAME.to_numpy(), pd.DataFrame(FRAME.to_numpy())):
+        with pytest.raises(ValueError, match=r"columns \['a', 'b'.*no names.*DataFrame"):
+            family.labels(unnamed)
 
 
 def test_a_later_change_to_make_network_changes_no_label():
@@ -332,7 +411,8 @@ SHARED = small(2)
         ({"augment": lambda x: x / (len(x) < 99)}, "diverged"),
         ({"method": "best"}, "one of 'heads'"),
         ({"momentum": 0.9}, "momentum is for"),
-        ({"method": "printed", "batch_size": 8}, "batch_size is for method heads or"),
+        ({"initial_steps": 150}, "initial_steps is for method printed, not heads"),
+        ({"method": "printed", "initial_steps": 0}, "initial_steps=0"),
         ({"batch_size": 1}, "batch_size=1"),
         ({"learning_rate": 0}, "learning_rate=0"),
         ({"method": "printed", "sigmas": [1]}, "sigmas=.* two or more"),

@@ -35,14 +35,14 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_loaded_family_is_the_one_that_was_saved(method, path):
-    family = fit(method=method)
+    family = fit(X=140 + 3 * FRAME, method=method)
     family.save(path)
     loaded = Family.load(path, make)
     assert list(path.parent.iterdir()) == [path] and loaded.record == family.record
     assert_array_equal(loaded.grid, family.grid)
-    assert_array_equal(loaded.labels(NEW), family.labels(NEW))
+    assert_array_equal(loaded.labels(140 + 3 * NEW), family.labels(140 + 3 * NEW))
     with np.load(path, allow_pickle=False) as file:
-        assert file["format_version"] == 1 and all(file[name].dtype != object for name in file)
+        assert file["format_version"] == 2 and all(file[name].dtype != object for name in file)
 
 
 @pytest.mark.parametrize(
@@ -113,3 +113,10 @@ def test_a_version_1_family_opens():
     centres = pd.DataFrame(3 * np.eye(3), columns=["c", "b", "a"])
     posterior = family.ratio_bounds(centres).posterior(np.full(3, 1 / 3))
     assert family.classes[posterior.argmax(axis=1)].tolist() == ["well", "mild", "ill"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_family_gives_the_labels_that_it_gave_when_it_was_saved(version):
+    family = Family.load(SAMPLE.with_name(f"family-v{version}.npz"), make)
+    with np.load(SAMPLE.with_name("family-labels.npz")) as recorded:
+        assert_array_equal(family.labels(NEW[:100]), recorded[f"v{version}"])

@@ -132,7 +132,7 @@ def test_foreign_damaged_and_newer_files_are_refused(tmp_path):
     for name in "text.npz", "damaged.npz":
         with pytest.raises(ValueError, match="not a saved study"):
             toy_study.load(tmp_path / name)
-    with pytest.raises(ValueError, match="format 2"):
+    with pytest.raises(ValueError, match="format version 2"):
         toy_study.load(tmp_path / "newer.npz")
 
 

@@ -15,6 +15,7 @@ from companion.mnist.data import load_digits
 from companion.training import algorithm1, fit_family, fitting, heads, methods, networks, snapshots
 from companion.training.heads import fit_heads
 from companion.training.losses import class_weights, homotopy_loss
+from companion.training.members import TRAINERS
 from companion.training.task import Task
 
 CPU = torch.device("cpu")
@@ -107,6 +108,55 @@ def test_printed_method_follows_algorithm_1_line_by_line_even_in_chunks(
     assert ((moves[0] - moves[1]).norm(dim=1) < 0.1 * moves[1].norm(dim=1)).all()
 
 
+def test_only_the_first_minimisation_takes_the_initial_steps(monkeypatch):
+    steps = []
+    monkeypatch.setattr(algorithm1, "descend", lambda weights, losses, n, *_: steps.append(n))
+    y = np.arange(20) % 2
+    for given in (None, 150):
+        options = {"method": "printed", "grid": [0.3, 0.7], "initial_steps": given}
+        fit_family(lambda n: nn.Linear(2, n), np.eye(2)[y], y, **options)
+    assert steps == [15] * 5 + [150] + [15] * 4
+
+
+@pytest.mark.parametrize(("with_cross_entropy", "rows"), [(False, 10), (True, 40)])
+def test_a_samples_loss_is_on_average_that_of_all_the_rows(with_cross_entropy, rows):
+    y = (torch.arange(200) % 4 == 0).long()
+    X, network, sizes = torch.randn(200, 2) + y[:, None], nn.Linear(2, 2), set()
+    stage = algorithm1.Stage(0, 0.2, 1.0, with_cross_entropy, final=False)
+    with torch.no_grad():
+        [whole] = algorithm1.stage_losses(network, X, y, stage)
+        network.register_forward_pre_hook(lambda layer, inputs: sizes.add(len(inputs[0])))
+        sampled = torch.stack(
+            [sum(algorithm1.stage_losses(network, X, y, stage, 10)) for _ in range(1000)]
+        )
+    assert sizes == {rows}
+    assert 0 < abs(sampled.mean() - whole) < 4 * sampled.std() / math.sqrt(1000)
+
+
+class Hungry(nn.Linear):
+    """Runs out of memory on more than 50 rows, though not at once."""
+
+    calls = 0
+
+    def forward(self, rows):
+        self.calls += 1
+        if len(rows) > 50 and self.calls > 8:
+            raise torch.OutOfMemoryError
+        return super().forward(rows)
+
+
+def test_running_out_of_memory_only_makes_the_chunks_smaller():
+    y, start = torch.arange(300) % 2, nn.Linear(3, 2)
+    X, hungry = torch.randn(300, 3) + y[:, None], Hungry(3, 2)
+    hungry.load_state_dict(start.state_dict())
+    [plain], [found] = (
+        algorithm1.printed(Task(lambda n, made=made: made, grid=[0.3]), X, y)
+        for made in (start, hungry)
+    )
+    np.testing.assert_allclose(found.weights["weight"], plain.weights["weight"], atol=1e-6)
+    np.testing.assert_allclose(found.scores(hungry, X), plain.scores(start, X), atol=1e-5)
+
+
 def test_printed_method_keeps_the_whole_sets_statistics_at_its_final_weights():
     def make(n_outputs):
         return nn.Sequential(nn.Linear(3, 4), nn.Dropout(), nn.BatchNorm1d(4), nn.Linear(4, 2))
@@ -123,7 +173,7 @@ def test_printed_method_keeps_the_whole_sets_statistics_at_its_final_weights():
 @pytest.mark.parametrize("method", ["repaired", "heads", "held-out", "joint"])
 def test_the_boundary_moves_to_where_bayes_puts_it(method):
     # For unit Gaussians at -1 and 1 the log ratio is 2 x, so the label switches at logit(q) / 2.
-    y, grid = np.arange(4000) % 2, np.array([0.1, 0.5, 0.8])
+    y, grid = np.arange(12_000) % 2, np.array([0.1, 0.5, 0.8])
     X, line = np.random.default_rng(0).normal(2 * y - 1)[:, None], np.linspace(-3, 3, 601)
     family = fit_family(lambda n: nn.Linear(1, n), X, y, method=method, grid=grid, steps=800)
     boundaries = line[family.labels(line[:, None])[0].argmax(axis=0)]
@@ -168,7 +218,7 @@ def test_the_learning_rate_scales_how_far_every_method_moves_the_weights(method)
 
     def distance(rate):
         task = Task(lambda n: copy.deepcopy(start), grid=[0.3], steps=10, learning_rate=rate)
-        *_, last = methods.METHODS[method].train(task, X, y)
+        *_, last = TRAINERS[method](task, X, y)
         return np.linalg.norm(last.weights["weight"] - start.weight.detach().numpy())
 
     assert distance(1e-3) / distance(1e-4) == pytest.approx(10, rel=0.05)
@@ -229,14 +279,17 @@ def test_no_tensor_is_left_behind_and_no_step_waits_for_the_device(name, augment
         return torch.zeros_like(tensor, device="cpu").numpy()
 
     descend, meta = algorithm1.descend, torch.device("meta")
-    monkeypatch.setattr(algorithm1, "descend", lambda *a, **k: descend(*a, **k, steps=1))
+    monkeypatch.setattr(
+        algorithm1, "descend", lambda weights, losses, *_: descend(weights, losses, 1)
+    )
     monkeypatch.setattr(algorithm1, "STEPS", 1)
     monkeypatch.setattr(nn.Module, "load_state_dict", lambda *a: None)
     for module in (heads, snapshots):
         monkeypatch.setattr(module, "to_host", to_host)
     task = Task(network_for(name), 2, uniform_grid(1), meta, steps=2, augment=augment)
+    task = replace(task, batch_size=4 if name == "printed" else None)
     X, y = torch.zeros(36, 1, 28, 28, device=meta), torch.zeros(36, dtype=torch.long, device=meta)
-    [snapshot] = methods.METHODS[name].train(task, X, y)
+    [snapshot] = TRAINERS[name](task, X, y)
     assert snapshot.scores(task.network(X), X).shape == (36, 1 + (name == "joint"))
 
 
@@ -259,7 +312,7 @@ def test_a_seed_fixes_every_weight_on_cuda(name, device, digits):
     runs = []
     for _ in range(2):
         with task.running():
-            *_, last = methods.METHODS[name].train(task, X.float(), y)
+            *_, last = TRAINERS[name](task, X.float(), y)
         runs.append((last.weights, last.readout))
     np.testing.assert_equal(*runs)
 
