@@ -11,7 +11,7 @@ NOTEBOOKS = $(sort $(wildcard notebooks/*.ipynb))
 SLOW = $(patsubst %,notebooks/%.ipynb,audit mnist own_network right_tool truth)
 
 .PHONY: book pdf lab test test-code test-notebooks test-other-processor test-newest
-.PHONY: lint references check-book gpu install clean
+.PHONY: lint references check-book reproduce reproduce-full gpu install clean
 
 book: install  ## Execute the notebooks and render _build/html/index.html
 	$(BIN)/companion book
@@ -60,6 +60,12 @@ references: install  ## Refresh the nbval references; ONLY=name picks notebooks
 
 check-book: book  ## The built book in Chromium, and the installed package outside the checkout
 	$(BIN)/pytest -q -m site tests
+
+reproduce: install  ## The paper's Table 2 by the quick stand-in
+	$(BIN)/python -m companion.mnist.reproduce
+
+reproduce-full: install  ## The same with full batches, as in the paper
+	$(BIN)/python -m companion.mnist.reproduce --full
 
 gpu: install  ## One piece of the GPU work; repeat until it says that all is done
 	$(BIN)/python benchmarks/gpu.py --out runs/gpu

@@ -270,7 +270,9 @@ def draw_example(three, i, picture, strips, box):
     strips.set_yticks([0, -1, -2], names)
     strips.set(ylim=(-2.6, 0.6), xlabel="first digit's prevalence")
     plot_feasible(three, i, box, digits[:3])
-    print(textwrap.fill(three.reason(i, digits[:3]), 79))
+    side = "Left" if three.consistent[i] else "Right"
+    reason = f"{side} image. {three.reason(i, digits[:3])}"
+    print(textwrap.fill(reason, 79), end="\n\n")
 
 
 if len(digits) >= 3:

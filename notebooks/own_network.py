@@ -438,7 +438,10 @@ def weighted_loss(logits, classes, stage):
 stages = list(printed_schedule([0.01, 0.25, 0.5], initial_steps=50))
 own = y_test < 2
 right = {}
-for name, loss in {"unweighted": paper_loss, "weighted": weighted_loss}.items():
+for name, loss in {
+    "unweighted": paper_loss,
+    "weighted": weighted_loss,
+}.items():
     network = copy.deepcopy(start)
     labels = algorithm_1(network, X_few, y_few, stages, X_new, loss=loss)
     right[name] = (labels[own, -1] == y_test[own]).mean()
