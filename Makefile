@@ -8,6 +8,10 @@ PROGRAMS = $(if $(WINDOWS),Scripts,bin)
 BIN = $(VENV)/$(PROGRAMS)
 
 NOTEBOOKS = $(sort $(wildcard notebooks/*.ipynb))
+# One worker a core, each on one thread, so that a busy core slows the tests only in proportion. A file
+# stays with one worker, which keeps its fixtures and a notebook's kernel.
+PYTEST = $(BIN)/pytest -q --numprocesses $(WORKERS) --dist loadfile
+WORKERS ?= auto
 SLOW = $(patsubst %,notebooks/%.ipynb,audit mnist own_network right_tool truth)
 
 .PHONY: book pdf lab test test-code test-notebooks test-other-processor test-newest
@@ -24,13 +28,17 @@ lab: $(VENV)/lab-installed  ## Write the problems to problems/, and open them in
 	$(BIN)/companion problems --out problems
 	$(BIN)/jupyter-lab problems/problems_1.ipynb $(LAB)
 
+test-code test-notebooks test-other-processor: export OMP_NUM_THREADS = 1
+test-code test-notebooks test-other-processor: export OPENBLAS_NUM_THREADS = 1
+test-code test-notebooks test-other-processor: export MKL_NUM_THREADS = 1
+
 test: test-code test-notebooks test-other-processor
 
 test-code: install  ## pytest, with the doctests
-	$(BIN)/pytest -q
+	$(PYTEST)
 
 test-notebooks: install  ## Every notebook against its reference
-	$(BIN)/pytest -q --nbval --nbval-current-env $(NOTEBOOKS)
+	$(PYTEST) --nbval --nbval-current-env $(NOTEBOOKS)
 
 # An x86 processor from before AVX and FMA rounds otherwise than any of today's, Intel or AMD.
 test-other-processor: export OPENBLAS_CORETYPE = Nehalem
@@ -40,7 +48,7 @@ test-other-processor: export ATEN_CPU_CAPABILITY = default
 test-other-processor: export MKL_CBWR = COMPATIBLE
 test-other-processor: export ONEDNN_MAX_CPU_ISA = SSE41
 test-other-processor: install  ## The quick notebooks again, with another processor imitated
-	$(BIN)/pytest -q --nbval --nbval-current-env $(filter-out $(SLOW),$(NOTEBOOKS))
+	$(PYTEST) --nbval --nbval-current-env $(filter-out $(SLOW),$(NOTEBOOKS))
 
 # Other versions may print other digits, so here a notebook need only pass its assertions.
 test-newest:  ## The tests with the newest libraries that PYTHON can have, and no pins
@@ -59,7 +67,7 @@ references: install  ## Refresh the nbval references; ONLY=name picks notebooks
 	$(BIN)/python -m companion.book.references $(ONLY)
 
 check-book: book  ## The built book in Chromium, and the installed package outside the checkout
-	$(BIN)/pytest -q -m site tests
+	$(PYTEST) -m site tests
 
 reproduce: install  ## The paper's Table 2 by the quick stand-in
 	$(BIN)/python -m companion.mnist.reproduce

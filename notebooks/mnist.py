@@ -69,7 +69,8 @@ from companion.plots import (
     show,
     use_style,
 )
-from companion.training.networks import paper_network, trunk_network
+from companion.training.networks import trunk_network
+from companion.training.paper import paper_network
 
 check_parameters(
     globals(),

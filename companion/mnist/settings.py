@@ -57,7 +57,7 @@ class Settings:
     momentum : float
         The momentum of Algorithm 1's steps.
     normalisation, channels, weights
-        The shape of the paper's network; see `companion.training.networks.paper_network`.
+        The shape of the paper's network; see `companion.training.paper.paper_network`.
     sigmas : tuple of float or str
         Algorithm 1's scales of Eq. 45. The first is used once, and the rest at every prevalence.
     initial_steps : int
