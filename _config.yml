@@ -32,7 +32,7 @@ sphinx:
       - companion_downloads
       - companion_math
       - companion_search
-    include_patterns: ["book/*.md", "chapters/*.ipynb"]
+    include_patterns: ["CHANGELOG.md", "book/*.md", "chapters/*.ipynb"]
     html_static_path: [book/_static]
     html_css_files: [book.css, idea.css, print.css]
     html_js_files: [book.js, idea.js, search.js]
@@ -48,8 +48,8 @@ sphinx:
     html_show_search_summary: false  # a page opened from disk cannot fetch the excerpts
     myst_heading_anchors: 3
     nb_merge_streams: true
-    nb_code_prompt_show: Show plotting code
-    nb_code_prompt_hide: Hide plotting code
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code
     default_role: code
     autodoc_typehints: none
     autodoc_member_order: bysource
@@ -60,7 +60,7 @@ sphinx:
     napoleon_use_rtype: false
     napoleon_use_ivar: true
     # The book builds offline, so it cannot link to the types of other libraries. The map also
-    # names things that the API page leaves out; tests/test_notebooks.py checks that they exist.
+    # names things that the API page leaves out; tests/book/test_notebooks.py checks that they exist.
     nitpick_ignore_regex: [["py:class", ".*"], ["py:obj", "companion.*"]]
     copybutton_prompt_text: '>>> |\.\.\. |\.\.\.$'  # a bare "..." is the empty line after a block
     copybutton_prompt_is_regexp: true

@@ -449,7 +449,7 @@ print(f"The fault is everywhere, and shows at {caught.mean():.1%} of points.")
 # applies when there is no score, or when the model is too simple for its score to put the points in
 # the right order. It also comes with a test, which we have just seen, that needs no true classes.
 # [When is this the right tool?](right_tool.ipynb) measures where the method wins and where it
-# loses, and its closing table can be read now.
+# loses, and [its table of what to use](right_tool.ipynb#what-to-use) can be read now.
 #
 # > **Take-away.** Treat the prevalence as a variable. The prevalence at which a point's label
 # > switches measures its density ratio, and the ratios give the posterior in any population. With

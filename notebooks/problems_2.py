@@ -15,8 +15,8 @@
 # $R_{jk} = P_k/P_j$, and every bound is positive and finite.
 #
 # **To start,** run `make lab` in a clone of the book's repository. It opens the
-# problems in JupyterLab, without their solutions
-# ([other ways](../book/install.md#the-problems)).
+# problems in JupyterLab, without their solutions. The manual's page
+# [Install and build](../book/install.md#the-problems) has other ways.
 #
 # Write each function in place of its `raise NotImplementedError`. When you run
 # the cell, `check` tries your function on a few plain cases and on many random

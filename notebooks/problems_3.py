@@ -14,8 +14,8 @@
 # model's output means, and use its ratios where nobody knows the prevalence.
 #
 # **To start,** run `make lab` in a clone of the book's repository. It opens the
-# problems in JupyterLab, without their solutions
-# ([other ways](../book/install.md#the-problems)).
+# problems in JupyterLab, without their solutions. The manual's page
+# [Install and build](../book/install.md#the-problems) has other ways.
 #
 # Write each function in place of its `raise NotImplementedError`. When you run
 # the cell, `check` tries your function on a few plain cases and on many random
@@ -167,8 +167,8 @@ check(inverse_link)
 # > `ratios` holds each sample's $R_{12} = P_2/P_1$. Return the prevalence $\chi_2$
 # > of class 2 under which these measurements are likeliest, to within 0.005.
 # > Start from the density of one measurement, which is a mixture of $P_1$ and
-# > $P_2$. [The diagnostic test](diagnostic.ipynb#when-nobody-knows-the-prevalence)
-# > meets this problem in real data.
+# > $P_2$, as in
+# > [the lecture's last part](budget.ipynb#a-bracket-is-not-a-confidence-interval).
 
 
 # %%

@@ -68,7 +68,8 @@ def test_installed_package_builds_the_same_book_and_is_left_untouched(tmp_path):
     assert [line for line in log.splitlines() if "Running" in line] == [
         "Running notebooks/gaussians.py"
     ]
-    for page in ("index.html", "chapters/mnist.html", "chapters/gaussians.html", "book/map.html"):
+    pages = "index CHANGELOG book/evidence book/map chapters/mnist chapters/gaussians"
+    for page in (f"{name}.html" for name in pages.split()):
         built, expected = (site / page for site in (tmp_path / "my book", ROOT / "_build/html"))
         assert without_buttons(built) == without_buttons(expected)
     page = (tmp_path / "my book/chapters/mnist.html").read_text(encoding="utf-8")
@@ -78,4 +79,6 @@ def test_installed_package_builds_the_same_book_and_is_left_untouched(tmp_path):
     note, installer = launched.cells[:2]
     assert "companion" in note.source
     assert "git+https://github.com/owner/name" in installer.source
+    run(tmp_path / "wheel/bin/companion", "problems", cwd=tmp_path, env=env)
+    assert len(list(tmp_path.glob("problems/problems_?.ipynb"))) == 3
     assert contents(tmp_path / "wheel/companion") == installed

@@ -3,7 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from companion_chapters import chapter_numbers
+from companion_chapters import chapter_numbers, notebooks
+from companion_pages import ERRATA, item_addresses
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
@@ -47,6 +48,14 @@ def _number_caption(lead: nodes.strong, box: Box, label: str) -> None:
         text.parent.replace(text, nodes.Text(text.replace(box.kind, label, 1)))
 
 
+def _link_to_item(lead: nodes.strong, item: str, root: Path) -> None:
+    """Make the name of the item in an erratum's lead a link to it."""
+    address = item_addresses(notebooks(root))[item]
+    before, _, after = lead.astext().partition(item)
+    link = nodes.reference("", item, refuri=address, internal=True)
+    lead[:] = [nodes.Text(before), link, nodes.Text(after)]
+
+
 def _subject(caption: nodes.Element) -> nodes.Element:
     """What a caption describes: the table or the cell's output just before it, or else itself."""
     before = caption.previous_sibling()
@@ -79,6 +88,8 @@ class Boxes(SphinxTransform):
                 _number_caption(lead, box, labels.next(box))
                 # A link to the caption itself would leave the figure out of sight above it.
                 anchored = _subject(container)
+            if name == ERRATA and box.corrects:
+                _link_to_item(lead, box.corrects, Path(self.env.srcdir))
             anchored["ids"].append(box.anchor)
             slugs[box.anchor] = (quote.line, box.anchor, lead.astext())
 

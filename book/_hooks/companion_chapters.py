@@ -46,14 +46,18 @@ def notebooks(root: Path) -> Notebooks:
 
 
 def _describe(cell: NotebookNode) -> None:
-    """Tell myst-nb to fold the set-up, and how to describe a figure."""
+    """Tell myst-nb to fold the set-up, what to call a fold, and how to describe a figure."""
     options: dict[str, object] = {}
     if "check_parameters(" in cell.source:
         cell.metadata.setdefault("tags", []).append("hide-input")
         options["code_prompt_show"] = "Show set-up code"
         options["code_prompt_hide"] = "Hide set-up"
     for output in cell.outputs:
-        if "image/png" in output.get("data", {}):
+        data = output.get("data", {})
+        if "image/png" in data or "companion-slider" in data.get("text/html", ""):
+            options["code_prompt_show"] = "Show plotting code"
+            options["code_prompt_hide"] = "Hide plotting code"
+        if "image/png" in data:
             options["image"] = {"alt": output.metadata["image/png"]["alt"]}
     cell.metadata["mystnb"] = options
 

@@ -13,6 +13,8 @@ from companion.book import outline
 Notebooks = dict[str, NotebookNode]
 #: More of the package's names than this would crowd a row of the map.
 _NAMES_IN_A_ROW = 3
+#: The notebook that lists the errata.
+ERRATA = "errata"
 _log = getLogger(__name__)
 
 
@@ -54,6 +56,29 @@ def equation_homes(notebooks: Notebooks) -> dict[str, Home]:
     return homes
 
 
+def item_addresses(notebooks: Notebooks) -> dict[str, str]:
+    """Where each of the paper's items, equations and sections is, as seen from a chapter."""
+    addresses = {}
+    for name, box in _boxes(notebooks):
+        if box.kind in outline.PAPER and box.number:
+            addresses[f"{box.kind} {box.number}"] = f"{name}.html#{box.anchor}"
+    for tag, home in equation_homes(notebooks).items():
+        addresses[f"Eq. {tag}"] = f"{home.notebook}.html#eq-{tag}"
+    for number, (_, name) in outline.SECTIONS.items():
+        addresses[f"Section {number}"] = f"{name}.html"
+    return addresses
+
+
+def _errata_on(item: str, notebooks: Notebooks) -> str:
+    """A link in brackets for each erratum on an item, or on a lettered part of it."""
+    links = [
+        link(box.kind.lower(), ERRATA, box.anchor)
+        for box in outline.boxes(notebooks[ERRATA])
+        if box.corrects and without_letter(box.corrects) == item
+    ]
+    return f" ({', '.join(links)})" if links else ""
+
+
 def paper_map(notebooks: Notebooks) -> str:
     """Where the book has each item, equation and section of the paper, and what it adds."""
     return (
@@ -74,7 +99,8 @@ def _boxes(notebooks: Notebooks) -> list[tuple[str, outline.Box]]:
 
 def _box_row(label: str, box: outline.Box, name: str, notebooks: Notebooks) -> list[str]:
     code = [f"{{py:obj}}`~{path}`" for path in box.names[:_NAMES_IN_A_ROW]]
-    return [link(label, name, box.anchor), outline.title(notebooks[name]), ", ".join(code)]
+    errata = _errata_on(f"{box.kind} {box.number}", notebooks)
+    return [link(label, name, box.anchor) + errata, outline.title(notebooks[name]), ", ".join(code)]
 
 
 def _item_rows(notebooks: Notebooks) -> Iterator[list[str]]:
@@ -99,12 +125,14 @@ def _equation_rows(notebooks: Notebooks) -> Iterator[list[str]]:
         name, heading = homes[number]
         parts = [number + letter for letter in ascii_lowercase if number + letter in homes]
         label = f"Eqs. {', '.join(parts)}" if len(parts) > 1 else f"Eq. {number}"
+        label += _errata_on(f"Eq. {number}", notebooks)
         yield [label, link(outline.title(notebooks[name]), name), heading]
 
 
 def _section_rows(notebooks: Notebooks) -> Iterator[list[str]]:
     for number, (subject, name) in outline.SECTIONS.items():
-        yield [link(f"Section {number}", name), subject, outline.title(notebooks[name])]
+        label = link(f"Section {number}", name) + _errata_on(f"Section {number}", notebooks)
+        yield [label, subject, outline.title(notebooks[name])]
 
 
 def _rows_beyond(notebooks: Notebooks) -> Iterator[list[str]]:

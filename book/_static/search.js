@@ -6,26 +6,31 @@ const finder = {
   spelledOut: new Map(Object.entries({
     alg: "algorithm", ch: "chapter", conj: "conjecture", cor: "corollary", def: "definition",
     eq: "equation", eqn: "equation", eqs: "equation", fig: "figure", prop: "proposition",
-    sec: "section", sect: "section", "§": "section", thm: "theorem",
+    sec: "section", sect: "section", "§": "section", thm: "theorem", v: "version",
+    release: "version",
   })),
   // A reader may ask for these by number, but neither the paper nor the book has any.
   absentKinds: ["theorem", "appendix"],
   // From the best match to the worst.
-  ranks: { label: 5, chapter: 4, inChapterName: 3, inName: 2, inLabel: 1, none: 0 },
+  ranks: { label: 6, erratum: 5, chapter: 4, inChapterName: 3, inName: 2, inLabel: 1, none: 0 },
 
-  // "Eq. (26)", "eq26" and "Equation 26" are the same words.
+  // "Eq. (26)", "eq26" and "Equation 26" are the same words, and so are "0.4" and "0.4.0".
   split(text) {
     const found = text.toLowerCase().match(/\d+(\.\d+)*([a-z]\b)?|\p{L}+|§/gu) ?? [];
-    return found.map((word) => finder.spelledOut.get(word) ?? word);
+    return found.map((word) => finder.spelledOut.get(word) ?? word.replace(/^(\d+\.\d+)\.0$/, "$1"));
   },
   // With a space at each end, so that `includes` matches whole words.
   words: (text) => ` ${finder.split(text).join(" ")} `,
 
-  rank(asked, { label, name, notebook, anchor }) {
+  rank(asked, { label, name, page, anchor }) {
     const { ranks, words } = finder;
     const isChapter = !anchor && !label.startsWith("Section");
     if (/\d/.test(label) && asked.startsWith(words(label))) return ranks.label;
-    if (isChapter && [words(notebook), words(name)].includes(asked)) return ranks.chapter;
+    // An erratum's name starts with its item. One on Eq. 45e is on Eq. 45 too.
+    const subjects = [words(name), words(name.replace(/(?<=\d)[a-z]\b/, ""))];
+    const isErratum = page === "chapters/errata" && anchor && /\d/.test(asked);
+    if (isErratum && subjects.some((subject) => subject.startsWith(asked))) return ranks.erratum;
+    if (isChapter && [words(page.split("/").pop()), words(name)].includes(asked)) return ranks.chapter;
     if (words(name).includes(asked)) return isChapter ? ranks.inChapterName : ranks.inName;
     return words(`${label} ${name}`).includes(asked) ? ranks.inLabel : ranks.none;
   },
@@ -47,7 +52,7 @@ const finder = {
 
   // A result as Sphinx takes it: [page, title, anchor, description, score].
   result(item, score) {
-    const page = `chapters/${item.notebook}`;
+    const { page } = item;
     const chapter = Search._index.titles[Search._index.docnames.indexOf(page)];
     const title = document.createElement("p");
     title.textContent = [item.label, item.name].filter(Boolean).join(": ");

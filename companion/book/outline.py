@@ -70,6 +70,7 @@ _BOX = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_ITEM = re.compile(rf"(?:{'|'.join(PAPER)}|Eq\.|Section) \d+(?:\.\d+)*[a-z]?\b")
 #: The paper's number in a displayed formula.
 TAG = re.compile(r"\\tag\{(\d+[a-z]?)\}")
 _PACKAGE_NAME = re.compile(r"`(companion(?:\.\w+){2,})")
@@ -112,6 +113,12 @@ class Box:
         """Its HTML id, such as ``definition-11`` or ``erratum-eq-45e``."""
         words = f"{self.kind} {self.number or self.title or ''}".lower()
         return re.sub(r"[^a-z0-9]+", "-", words).strip("-")
+
+    @property
+    def corrects(self) -> str | None:
+        """For an erratum, the item of the paper that its title names, such as ``Eq. 45e``."""
+        match = _ITEM.search(self.title or "")
+        return match[0] if match and self.kind in ERRATA else None
 
 
 class Equation(NamedTuple):

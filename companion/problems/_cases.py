@@ -25,7 +25,7 @@ _FEW_DIGITS = 4
 _MANY_DIGITS = 8
 #: No case is special enough to explain one of these errors.
 _SLIPS = (NameError, AttributeError, TypeError, ImportError)
-_SLIP_HINT = "Python stopped there, before any answer was judged. Mend that line first."
+_SLIP_HINT = "Python stopped there. Look for a slip in that line, or in a value that it uses."
 CLOSE_HINT = "That is close. Do not round it, and if you take steps, take smaller or more of them."
 
 

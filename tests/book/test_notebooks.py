@@ -66,9 +66,13 @@ def test_every_name_that_the_map_gives_exists():
 
 
 def test_a_two_percent_error_in_the_posterior_bounds_fails_nbval(tmp_path):
-    shutil.copytree(ROOT / "companion", tmp_path / "companion")
-    for name in ("conftest.py", "notebooks/gaussians.ipynb"):
-        shutil.copy(ROOT / name, tmp_path)
+    ignored = shutil.ignore_patterns("data", "stored")
+    shutil.copytree(ROOT / "companion", tmp_path / "companion", ignore=ignored)
+    shutil.copy(ROOT / "conftest.py", tmp_path)
+    reference = nbformat.read(ROOT / "notebooks/gaussians.ipynb", as_version=4)
+    # The slider takes most of the time, and shows no posterior.
+    reference.cells = [cell for cell in reference.cells if "slider(" not in cell.source]
+    nbformat.write(reference, tmp_path / "gaussians.ipynb")
     source = tmp_path / "companion/bounds/_ratio_bounds.py"
     # Outward, so that no assertion that the truth lies inside can be what notices.
     planted = source.read_text().replace("return low.T, high.T", "return low.T, 1.02 * high.T")

@@ -103,7 +103,7 @@ def test_a_typo_shows_its_line_and_gets_no_hint_about_the_mathematics(capsys):
     check(ratio_interval)
     printed = capsys.readouterr().out
     number = ratio_interval.__code__.co_firstlineno + 2
-    assert "AttributeError" in printed and "Mend that line" in printed and "open" not in printed
+    assert "AttributeError" in printed and "a slip" in printed and "open" not in printed
     assert f"Line {number}, in ratio_interval: high = min(odds[labels == 1]) if 1 in" in printed
 
 

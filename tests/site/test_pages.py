@@ -28,8 +28,12 @@ SETTLE = """unfolded => {
 
 
 @cache
+def parsed(file):
+    return BeautifulSoup(file.read_text(encoding="utf-8"), "html.parser")
+
+
 def soup(path):
-    return BeautifulSoup((SITE / path).read_text(encoding="utf-8"), "html.parser")
+    return parsed((SITE / path).resolve())
 
 
 @cache
@@ -110,6 +114,24 @@ def test_every_item_and_equation_has_one_anchor_and_a_row_in_the_map():
     for anchor in (f"{kind}-{n + 1}" for kind, count in counts.items() for n in range(count)):
         assert sum(anchor in ids(name) for name in PAGES if "errata" not in name) == 1, anchor
         assert anchor in rows or f"{anchor}a" in rows
+
+
+def test_each_erratum_links_to_its_item_and_the_map_links_back():
+    in_map = {link["href"] for link in soup("book/map.html").select("td a")}
+    entries = soup("chapters/errata.html").select(".box-erratum, .box-typo, .box-clarification")
+    assert len(entries) > 10
+    for entry in entries:
+        link = entry.strong.a
+        item = re.sub(r"\W+", "-", link.text.lower())
+        assert link["href"].endswith(f"#{item}") or item.startswith("section"), link
+        assert f"../chapters/errata.html#{entry['id']}" in in_map
+
+
+def test_a_fold_promises_plotting_code_exactly_if_a_figure_follows():
+    cells = [cell for name in PAGES for cell in soup(name).select(".cell.tag_hide-input")]
+    promised = ["plotting" in cell.summary.text for cell in cells]
+    assert promised == [bool(cell.select(".cell_output img")) for cell in cells]
+    assert set(promised) == {True, False}
 
 
 def test_every_mention_of_an_equation_is_a_link_to_it():

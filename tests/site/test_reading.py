@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from companion import __version__
+
 pytestmark = pytest.mark.site
 expect.set_options(timeout=60_000)
 
@@ -43,6 +45,12 @@ def test_search_ranks_what_was_asked_for_first(visit):
         assert page.evaluate(ranked, query)[0].endswith(place), query
     assert "chapters/links" in page.evaluate(ranked, "hinge")
 
+    for query in ["changelog", __version__, f"v{__version__}", f"version {__version__}", "0.4"]:
+        assert page.evaluate(ranked, query)[0].startswith("CHANGELOG"), query
+    errata = {"Lemma 2": "typo-lemma-2", "eq 45": "erratum-eq-45e", "Fig. 5": "typo-figure-5"}
+    for query, anchor in errata.items():
+        assert page.evaluate(ranked, query)[1] == f"chapters/errata#{anchor}", query
+
 
 def test_search_says_when_a_number_does_not_exist(visit):
     page = visit("search.html?q=Definition 16")
@@ -52,7 +60,7 @@ def test_search_says_when_a_number_does_not_exist(visit):
     for query in ["Eq. 51", "eq 45z", "Section 7", "section 4.3", "Theorem 1", "Appendix A", "99"]:
         (title,) = page.evaluate(titles, query)
         assert " no " in title.replace("Nothing", " no "), query
-    assert len(page.evaluate(titles, "Lemma 2")) == 1
+    assert len(page.evaluate(titles, "Lemma 1")) == 1
     assert "Eq. 26" in page.evaluate(titles, "26")
 
 
