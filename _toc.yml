@@ -57,6 +57,7 @@ parts:
       - file: book/evidence
       - file: book/api
       - file: book/speed
+      - file: CHANGELOG
       - file: book/contributing
   - caption: Look-up
     chapters:

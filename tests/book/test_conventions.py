@@ -110,8 +110,9 @@ def test_each_parameters_help_gives_the_range_that_is_enforced(name):
 def test_the_contents_list_every_page_under_a_name_of_its_own():
     toc = yaml.safe_load((ROOT / "_toc.yml").read_text())
     titles = {f"chapters/{name}": outline.title(notebook) for name, notebook in NOTEBOOKS.items()}
-    for path in ROOT.glob("book/*.md"):
-        titles[f"book/{path.stem}"] = path.read_text("utf-8").partition("\n")[0].lstrip("# ")
+    for path in [ROOT / "CHANGELOG.md", *ROOT.glob("book/*.md")]:
+        page = path.relative_to(ROOT).with_suffix("").as_posix()
+        titles[page] = path.read_text("utf-8").partition("\n")[0].lstrip("# ")
     listed = [entry["file"] for part in toc["parts"] for entry in part["chapters"]]
     assert sorted([toc["root"], *listed]) == sorted(titles)
     names = [name.lower() for name in [*titles.values(), *(p["caption"] for p in toc["parts"])]]
@@ -149,7 +150,7 @@ def unfinished_blocks(text):
 def test_every_example_can_be_typed_at_the_prompt():
     assert list(unfinished_blocks(">>> def f():\n...     pass\n>>> f()")) == [">>> f()"]
     assert list(unfinished_blocks(">>> def f():\n...     pass\n...\n>>> f()")) == []
-    paths = [*ROOT.glob("companion/**/*.py"), *ROOT.glob("book/*.md")]
+    paths = [*ROOT.glob("companion/**/*.py"), *ROOT.glob("book/*.md"), *ROOT.glob("book/**/*.inc")]
     found = [
         f"{path.relative_to(ROOT)}: {line}"
         for path in paths
