@@ -1,5 +1,5 @@
 """A scikit-learn classifier that finds density ratios by class switching, pair by pair."""
 
-from companion.estimator._classifier import Assessment, SwitchingClassifier
+from companion.estimator._classifier import Assessment, Fit, SwitchingClassifier
 
-__all__ = ["Assessment", "SwitchingClassifier"]
+__all__ = ["Assessment", "Fit", "SwitchingClassifier"]

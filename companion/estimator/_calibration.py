@@ -1,11 +1,14 @@
 """Turn held-out scores into log density ratios: one pair's, or all classes' at once."""
 
+from dataclasses import dataclass, field, replace
+from typing import Self
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.estimator._inputs import are_shares
+from companion.estimator._logistic import Regression
 
 # These were chosen on the development data sets of benchmarks/peers.py. None of them matters in
 # a large sample whose score is linear in the log ratio.
@@ -21,7 +24,8 @@ _COARSEST_VOTE = 0.02  # the highest floor, for a model that gives nothing but 0
 # ends to different depths would put the centre of an overconfident model far from its boundary.
 _FINEST_PROBABILITY = 1e-16
 _LARGEST_SCORE = 1e100  # stands for infinity
-_FURTHEST = 100  # typical distances; beyond them the straight term is level
+_FURTHEST = 100  # typical distances, out to which the straight term always rises
+_WILD = 1e9  # typical distances, beyond which it never does: such a score stands for infinity
 _NO_SPREAD = 1e-9  # of the scores' size: what rounding leaves of the spread of equal scores
 _RIDGE = 1e-6  # keeps the information of a constant score invertible
 
@@ -39,8 +43,9 @@ def median(values: Floats, weights: Floats) -> float:
     """The median, as if each value were repeated as often as its weight says."""
     order = values.argsort(kind="stable")
     below = weights[order].cumsum()
-    middle = [below.searchsorted(below[-1] / 2, side) for side in ("left", "right")]
-    return float(values[order[middle]].mean())
+    low = order[below.searchsorted(below[-1] / 2, "left")]
+    high = order[below.searchsorted(below[-1] / 2, "right")]
+    return float(values[low] + values[high]) / 2
 
 
 def _doubt(class_sizes: Floats) -> Floats:
@@ -54,7 +59,7 @@ def _centre_and_scale(values: Floats, second: Mask, weights: Floats) -> tuple[fl
     centre = sum(median(values[rows], weights[rows]) for rows in sides) / 2
     distances = np.abs(values - centre)
     by_median = sum(median(distances[rows], weights[rows]) for rows in sides) / 2
-    by_mean = sum(np.average(distances[rows], weights=weights[rows]) for rows in sides) / 2
+    by_mean = sum(distances[rows] @ weights[rows] / weights[rows].sum() for rows in sides) / 2
     for scale in (by_median, by_mean):  # the median is 0 if most scores are tied
         if scale > _NO_SPREAD * abs(centre):
             return centre, float(scale)
@@ -65,6 +70,15 @@ def _log_odds_of_second(second: Mask, weights: Floats) -> float:
     return np.log(weights[second].sum() / weights[~second].sum())
 
 
+def _reach(distances: Floats) -> float:
+    """How far the straight term rises: past all the scores that were seen, but for wild ones.
+
+    Where most rows nearly tie, as at a detection limit, the typical distance is tiny, and all that
+    the score knows lies thousands of them away.
+    """
+    return float(distances[distances < _WILD].max(initial=_FURTHEST))
+
+
 def _logistic_fit(basis: Floats, second: Mask, counts: Floats) -> Floats:
     """The penalised coefficients of a log density ratio on the terms of `Calibration`."""
     class_sizes = np.where(second, counts[second].sum(), counts[~second].sum())
@@ -72,36 +86,30 @@ def _logistic_fit(basis: Floats, second: Mask, counts: Floats) -> Floats:
     targets = np.where(second, 1 - doubt, doubt)
     # Halfway between the training balance and an even one, as the test balance is unknown.
     balancing = class_sizes**-0.5
-    weights = counts * balancing / np.average(balancing, weights=counts)
-    offset = _log_odds_of_second(second, weights)
+    weights = counts * balancing * counts.sum() / (counts @ balancing)
     asymmetry = np.array([0, -1, 1, 0])
     straight = np.array([0, 0, 0, 1])
     penalty = _ASYMMETRY_PENALTY * np.outer(asymmetry, asymmetry)
     penalty += _LINEAR_PENALTY * np.outer(straight, straight)
-
-    def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
-        log_odds = basis @ coefficients + offset
-        log_loss = weights @ (np.logaddexp(0, log_odds) - targets * log_odds)
-        gradient = (weights * (expit(log_odds) - targets)) @ basis
-        pull = penalty @ coefficients
-        return log_loss + coefficients @ pull / 2, gradient + pull
-
-    limits = [_FREE, _NOT_NEGATIVE, _NOT_NEGATIVE, _NOT_NEGATIVE]
-    return minimize(loss_and_gradient, [0, 1, 1, 0], jac=True, method="L-BFGS-B", bounds=limits).x
+    regression = Regression(basis, targets, weights, penalty, _log_odds_of_second(second, weights))
+    return regression.solve(lowest=np.array([-np.inf, 0, 0, 0]))
 
 
+def _log_odds(scores: Floats, floors: list[float] | None) -> Floats:
+    if floors is None:
+        return np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE)
+    p = np.clip(scores, 0, 1)
+    return np.log(p + floors[0]) - np.log(1 - p + floors[1])
+
+
+@dataclass
 class Calibration:
-    """A map from a score to log(P_second / P_first) that never falls.
+    """A monotone map from a score to log(P_second / P_first).
 
     It is a logistic regression on the score and its arcsinh. The second term lets the evidence
     level off where an outlying row would make the model far too sure. It has a slope of its
     own on each side of the centre, since a model is often more overconfident of one class than of
-    the other. Scores that all lie in [0, 1] are read as probabilities, and turned into log odds.
-
-    Parameters
-    ----------
-    scores, second, counts : arrays of shape (n,)
-        Held-out scores, whether each row is of the second class, and the rows' weights.
+    the other.
 
     Attributes
     ----------
@@ -109,36 +117,55 @@ class Calibration:
         For probabilities, what is added to p and to 1 - p before their logarithms are taken.
     centre, scale : float
         They standardise the log odds.
-    two_sided : bool
-        False in a map that was saved by release 0.2 or earlier, where the sides share one slope.
     coefficients : array of shape (4,)
         Of the intercept, the arcsinh below the centre and above it, and the straight term.
     information : nested list of shape (4, 4)
         Their Fisher information, without the penalty.
+    two_sided : bool
+        False in a stored map whose sides share one slope, and which has three coefficients.
+    reach : float
+        The standardised distance beyond which the straight term is level.
     """
 
-    two_sided = False
+    floors: list[float] | None
+    centre: float
+    scale: float
+    coefficients: Floats = field(default_factory=lambda: np.empty(0))
+    information: list[list[float]] = field(default_factory=list)
+    two_sided: bool = False
+    reach: float = _FURTHEST
 
-    def __init__(self, scores: Floats, second: Mask, counts: Floats) -> None:
-        self.two_sided = True
-        self.floors = [floor(scores), floor(1 - scores)] if are_shares(scores) else None
-        self.centre, self.scale = _centre_and_scale(self._log_odds(scores), second, counts)
-        basis = self._basis(scores)
-        self.coefficients = _logistic_fit(basis, second, counts)
-        p = expit(basis @ self.coefficients + _log_odds_of_second(second, counts))
-        self.information = (basis.T * counts * p * (1 - p) @ basis).tolist()
+    @classmethod
+    def fit(cls, scores: Floats, second: Mask, counts: Floats, probabilities: bool) -> Self:
+        """The map that never falls, and best predicts the classes of held-out scores.
 
-    def _log_odds(self, scores: Floats) -> Floats:
-        if self.floors is None:
-            return np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE)
-        p = np.clip(scores, 0, 1)
-        return np.log(p + self.floors[0]) - np.log(1 - p + self.floors[1])
+        Parameters
+        ----------
+        scores, second, counts : arrays of shape (n,)
+            The scores, whether each row is of the second class, and the rows' weights.
+        probabilities : bool
+            Whether the scores are probabilities, which are first turned into log odds.
+        """
+        floors = [floor(scores), floor(1 - scores)] if probabilities else None
+        log_odds = _log_odds(scores, floors)
+        centre, scale = _centre_and_scale(log_odds, second, counts)
+        reach = _reach(np.abs(log_odds - centre) / scale)
+        fitted = cls(floors, centre, scale, two_sided=True, reach=reach)
+        basis = fitted._basis(scores)
+        fitted.coefficients = _logistic_fit(basis, second, counts)
+        p = expit(basis @ fitted.coefficients + _log_odds_of_second(second, counts))
+        fitted.information = (basis.T * counts * p * (1 - p) @ basis).tolist()
+        return fitted
+
+    def inverted(self) -> Self:
+        """The map from the same scores to log(P_first / P_second)."""
+        return replace(self, coefficients=-self.coefficients)
 
     def _basis(self, scores: Floats) -> Floats:
-        x = (self._log_odds(scores) - self.centre) / self.scale
+        x = (_log_odds(scores, self.floors) - self.centre) / self.scale
         bent = _BEND * np.arcsinh(x / _BEND)
-        straight = x.clip(-_FURTHEST, _FURTHEST)
-        sides = [bent.clip(max=0), bent.clip(min=0)] if self.two_sided else [bent]
+        straight = x.clip(-self.reach, self.reach)
+        sides = [np.minimum(bent, 0), np.maximum(bent, 0)] if self.two_sided else [bent]
         return np.stack([np.ones_like(x), *sides, straight], axis=-1)
 
     def __call__(self, scores: Floats) -> Floats:
@@ -152,21 +179,15 @@ class Calibration:
         """
         basis = self._basis(scores)
         covariance = np.linalg.inv(self.information + _RIDGE * np.eye(len(self.coefficients)))
-        return (basis @ covariance * basis).sum(axis=1)
+        return (basis @ covariance * basis).sum(axis=1).clip(min=0)
 
 
+@dataclass
 class JointCalibration:
     """A map from logits ``(n, K)`` to log densities: matrix scaling, held close to a temperature.
 
     Each logit is measured from the boundary between the row's two best classes. The classes share
     a slope for it and one for its arcsinh, as in `Calibration`. A penalised matrix adds the rest.
-
-    Parameters
-    ----------
-    logits : array of shape (n, K)
-        Of rows that the model was not trained on.
-    classes, counts : arrays of shape (n,)
-        Those rows' classes and weights.
 
     Attributes
     ----------
@@ -180,13 +201,21 @@ class JointCalibration:
         The two shared slopes, the intercepts, and the matrix line by line.
     """
 
-    def __init__(self, logits: Floats, classes: Codes, counts: Floats) -> None:
+    scale: float
+    log_sizes: Floats
+    mean: Floats = field(default_factory=lambda: np.empty(0))
+    coefficients: Floats = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def fit(cls, logits: Floats, classes: Codes, counts: Floats) -> Self:
+        """Fit to the logits, classes and weights of rows that the model was not trained on."""
         margins = np.ptp(_best_two(logits), axis=1) / 2
-        self.scale = median(margins, counts) or float(margins.max()) or 1.0  # the first above 0
-        terms = self._terms(logits)
-        self.mean = np.average(terms[0], axis=0, weights=counts)
-        self.log_sizes = np.log(np.bincount(classes, counts))
-        self.coefficients = self._fit(terms, classes, counts)
+        scale = median(margins, counts) or float(margins.max()) or 1.0  # the first above 0
+        fitted = cls(scale, log_sizes=np.log(np.bincount(classes, counts)))
+        terms = fitted._terms(logits)
+        fitted.mean = np.average(terms[0], axis=0, weights=counts)
+        fitted.coefficients = fitted._fit(terms, classes, counts)
+        return fitted
 
     def _terms(self, logits: Floats) -> Floats:
         """The bent and the straight logits, ``(2, n, K)``."""

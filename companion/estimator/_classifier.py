@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,22 +13,25 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from companion._shared.arrays import Codes, Floats
+from companion._shared.arrays import Codes, Floats, blocks
 from companion.bounds import RatioBounds
-from companion.estimator import _balance, _inputs, _options
+from companion.estimator import _balance, _inputs, _models, _options
 from companion.estimator._coupling import couple, fit_sharpness, into_feasible_set
 from companion.estimator._folds import Folds, drop_rows, make_folds
+from companion.estimator._intervals import admit
 from companion.estimator._models import Model
-from companion.estimator._resampling import SamplingError, admit, draw_seed
+from companion.estimator._resampling import SamplingError, draw_seed
 from companion.estimator._routes import Route
 from companion.estimator._rows import Keywords, Labelled, Rows, take, take_keywords
 from companion.estimator._trained import ClassScores
 from companion.grid import check_grid
 from companion.prevalence import PrevalenceEstimate, estimate_prevalence
-from companion.prevalence._groups import encode_groups
+from companion.prevalence._groups import encode_groups, relative_weights
 
 _BLOCK_ENTRIES = 5_000_000  # rows times classes squared, which bounds the memory of a prediction
 _TRAINED_FOLDS = 5  # for the recalibration of a model that is already trained, whatever cv says
+_RESAMPLES = 15  # so that, with five folds, the range takes at most four times as many fits
+_CONFIDENCE = 0.95
 
 
 class Assessment(NamedTuple):
@@ -38,7 +42,7 @@ class Assessment(NamedTuple):
     probabilities : array of shape (n, K)
         As from `predict_proba`.
     low, high : arrays of shape (n, K)
-        A range that holds each probability. It is NaN on an inconsistent row.
+        A range for the true probabilities, at the confidence. It is NaN on an inconsistent row.
     bounds : RatioBounds
         As from `ratio_bounds`, with the same confidence.
     grid_bounds : RatioBounds
@@ -63,6 +67,36 @@ class Assessment(NamedTuple):
     grid_bounds: RatioBounds
 
 
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that a fitted `SwitchingClassifier` knows.
+
+    Attributes
+    ----------
+    classes, prevalence, method
+        Its ``classes_``, ``prevalence_`` and ``method_``.
+    route : Route
+        The models and their recalibration.
+    sharpness : float
+        The factor on the coupled log densities.
+    error : SamplingError or None
+        None with ``resamples=0``.
+    reference : tuple or None
+        The held-out rows that `estimate_prevalence` compares with. None with ``cv=None``.
+    columns : list of str
+        The names of the columns of X, if it had any.
+    """
+
+    classes: np.ndarray
+    prevalence: Floats
+    method: str
+    route: Route
+    sharpness: float
+    error: SamplingError | None
+    reference: tuple[Floats, Codes, Codes] | None
+    columns: list[str]
+
+
 class _Reading(NamedTuple):
     """One block of rows: its posteriors, and its bounds with and without the sampling error."""
 
@@ -72,10 +106,11 @@ class _Reading(NamedTuple):
 
 
 class _TrainingSet(NamedTuple):
-    """The rows of positive weight, their sorted labels, and what a splitter needs for them."""
+    """The rows of positive weight, their sorted labels and shares, and what a splitter needs."""
 
     data: Labelled
     labels: np.ndarray
+    prevalence: Floats
     cv: Any
     given_groups: ArrayLike | None
 
@@ -91,7 +126,7 @@ def _training_set(
     """Check the arguments of `fit`, and leave out the rows of no weight."""
     X = _inputs.check_rows(X)
     n_rows = X.shape[0]
-    weights = _inputs.check_weights(sample_weight, n_rows)
+    weights = relative_weights(sample_weight, n_rows, "sample_weight")
     kept = weights > 0
     labels, classes = _inputs.check_labels(y, X, kept)
     if not kept.all():
@@ -101,10 +136,12 @@ def _training_set(
         cv = drop_rows(cv, kept)
         if groups is not None:
             groups = encode_groups(groups, n_rows)[kept]
+    prevalence = np.bincount(classes, weights) / weights.sum()
+    weights = _inputs.as_counts(weights, classes)
     if (weights != 1).any():
         keywords = keywords | {"sample_weight": weights}
     data = Labelled(X, classes, encode_groups(groups, len(classes)), keywords)
-    return _TrainingSet(data, labels, cv, groups)
+    return _TrainingSet(data, labels, prevalence, cv, groups)
 
 
 def _warn_of_leaks(folds: Folds, names: list[Any]) -> None:
@@ -147,7 +184,8 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
     random_state : int or RandomState, optional
         Seeds the folds, the resamples, and every part of the model that has no seed of its own.
     resamples : int, optional
-        How many refits measure the sampling error for ``confidence=``; 40 is a good number.
+        How many refits measure the sampling error; by default, 15. With 0 a fit is quicker and
+        gives the same probabilities, but no range.
 
     Attributes
     ----------
@@ -211,21 +249,38 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("cv=None needs method='refit': thresholds are set on held-out rows")
         resamples = self.resamples
         if resamples and not (isinstance(resamples, int | np.integer) and resamples > 1):
-            raise ValueError(f"resamples must be None or a whole number from 2, not {resamples!r}")
+            raise ValueError(
+                f"resamples must be None, 0 or a whole number from 2, not {resamples!r}"
+            )
         if trained and fit_params:
             raise TypeError(f"No model is fitted, so nothing takes the keywords {list(fit_params)}")
 
-    def _make_route(
-        self, model: Model, method: str, data: Labelled, names: list[Any], seed: int
-    ) -> Route:
+    def _make_route(self, model: Model, method: str, given: _TrainingSet, seed: int) -> Route:
         if self.grid is None:
-            grid = _options.default_grid(data.class_weights)
+            grid = _options.default_grid(given.prevalence)
         else:
             grid = check_grid(self.grid).copy()
-        kind = _options.choose_route(model, method, data, names)
+        names = given.labels.tolist()
+        kind = _options.choose_route(model, method, given.data, names)
         if not _options.is_trained(model):
             model = _balance.neutral(model, names, refit=method == "refit")
-        return kind(model, names, grid, seed)
+        preparation, model = _models.split_off_preparation(model)
+        return kind(model, names, grid, seed, preparation)
+
+    def _sampling_error(self, route: Route, data: Labelled, seed: int) -> SamplingError | None:
+        if self.resamples == 0:
+            return None
+        if self.resamples is not None:
+            return SamplingError.fit(route, data, self.resamples, seed, self.n_jobs)
+        try:
+            return SamplingError.fit(route, data, _RESAMPLES, seed, self.n_jobs)
+        except ValueError as error:
+            warnings.warn(
+                "The model cannot be fitted to half of the rows, so its error is unknown, and "
+                f"every range from assess is 0 to 1. The cause: {error}",
+                stacklevel=3,
+            )
+            return SamplingError.unknown(len(route.pairs))
 
     def fit(
         self,
@@ -269,16 +324,18 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         trained = _options.is_trained(model)
         self._check_options(trained, method, fit_params)
         cv = _TRAINED_FOLDS if trained else self.cv
-        data, labels, cv, groups = _training_set(X, y, groups, sample_weight, fit_params, cv)
+        given = _training_set(X, y, groups, sample_weight, fit_params, cv)
+        data, labels, prevalence, cv, groups = given
 
         rng = check_random_state(self.random_state)
-        route = self._make_route(model, method, data, labels.tolist(), draw_seed(rng))
+        route = self._make_route(model, method, given, draw_seed(rng))
         folds = make_folds(cv, data, groups, rng)
         if not trained:
             _warn_of_leaks(folds, route.names)
-        held_out_ratios = route.fit(data, folds, self.n_jobs)
+        held_out = route.fit(data, folds, self.n_jobs)
 
         rows = folds.reference
+        held_out_ratios = np.array([ratios[rows[read]] for read, ratios in held_out])
         reference = None
         sharpness = 1.0
         if folds.has_reference:
@@ -291,27 +348,53 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         elif method == "refit":  # with cv=None, only the training rows can show it
             training_ratios = route.log_ratios(data.X, self.n_jobs)
             _balance.check_switching(training_ratios, data.classes, route.grid)
-        error = None
-        if self.resamples:
-            error = SamplingError(route, data, self.resamples, draw_seed(rng), self.n_jobs)
+        error = self._sampling_error(route, data, draw_seed(rng))
 
         # Nothing has been stored until here, where nothing can fail any more.
         validate_data(self, data.X, skip_check_array=True)
-        self._columns = _inputs.headings(data.X)
-        self._route = route
-        self._reference = reference
         self._reference_weights = data.weights[rows] if data.weighted else None
-        self._sharpness = sharpness
-        self._error = error
-        self.classes_ = labels
-        self.prevalence_ = data.class_weights / data.class_weights.sum()
-        self.grid_ = route.grid
-        self.method_ = method
+        columns = _inputs.headings(data.X)
+        self._keep(Fit(labels, prevalence, method, route, sharpness, error, reference, columns))
         return self
+
+    def _keep(self, fit: Fit) -> None:
+        self.classes_ = fit.classes
+        self.prevalence_ = fit.prevalence
+        self.method_ = fit.method
+        self.grid_ = fit.route.grid
+        self._route = fit.route
+        self._sharpness = fit.sharpness
+        self._error = fit.error
+        self._reference = fit.reference
+        self._columns = fit.columns
+
+    @property
+    def fitted_(self) -> Fit:
+        """The fit as one record, for storing it."""
+        check_is_fitted(self)
+        return Fit(
+            classes=self.classes_,
+            prevalence=self.prevalence_,
+            method=self.method_,
+            route=self._route,
+            sharpness=self._sharpness,
+            error=self._error,
+            reference=self._reference,
+            columns=self._columns or list(getattr(self, "feature_names_in_", ())),
+        )
+
+    @classmethod
+    def from_fit(cls, fit: Fit) -> Self:
+        """The classifier whose `fitted_` this is. It was fitted on a data frame, or on an array."""
+        model = cls(method=fit.method, resamples=0 if fit.error is None else None)
+        model._keep(fit)
+        if fit.columns:
+            validate_data(model, pd.DataFrame(columns=fit.columns), skip_check_array=True)
+        return model
 
     def _match_columns(self, X: Rows) -> Rows:
         """X, once it is sure that each column will be read as the same one was at `fit`."""
-        fitted = self._columns or list(getattr(self, "feature_names_in_", ()))
+        fitted = self.fitted_.columns
         given = _inputs.headings(X)
         route = self._route
         by_name = type(route) is ClassScores and isinstance(route.estimator, str)
@@ -338,10 +421,8 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, _inputs.check_rows(X), skip_check_array=True, reset=False)
         X = self._match_columns(X)
-        size = max(_BLOCK_ENTRIES // len(self.classes_) ** 2, 1)
-        if X.shape[0] <= size:
-            return iter([X])
-        return (take(X, slice(start, start + size)) for start in range(0, X.shape[0], size))
+        runs = blocks(X.shape[0], _BLOCK_ENTRIES // len(self.classes_) ** 2)
+        return (take(X, rows) for rows in runs)
 
     def _shares(self, prevalence: Any) -> Floats:
         check_is_fitted(self)
@@ -354,7 +435,9 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         if not (np.isreal(confidence) and 0 < confidence < 1):
             raise ValueError(f"confidence must lie between 0 and 1, like 0.95, not {confidence!r}")
         if self._error is None:
-            raise ValueError("confidence= needs resamples; fit again with resamples=40")
+            raise ValueError(
+                "A range needs resamples, and this fit has none. Fit again with resamples=None"
+            )
 
     def _read(self, block: Rows, chi: Floats, confidence: float | None) -> _Reading:
         """Score a block of rows, couple its ratios, and apply Bayes' rule at prevalence `chi`."""
@@ -375,8 +458,8 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         X : n rows, like those of `fit`
         confidence : float, optional
             Without it, an interval is the bin of the grid in which the pair's label switches. With
-            a level such as 0.95, which needs `resamples`, it spans the ratio's sampling error. An
-            inconsistent row is then more than chance, and the others' bounds hold `predict_proba`.
+            a level such as 0.95, it spans the ratio's sampling error. An inconsistent row
+            is then more than chance, and the others' bounds hold `predict_proba`.
 
         Returns
         -------
@@ -399,7 +482,9 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
             parts = [self._read(block, chi, confidence).bounds for block in self._blocks(X)]
         return RatioBounds.concatenate(parts)
 
-    def assess(self, X: Any, prevalence: Any = None, confidence: float | None = None) -> Assessment:
+    def assess(
+        self, X: Any, prevalence: Any = None, confidence: float | None = _CONFIDENCE
+    ) -> Assessment:
         """`predict_proba`, `ratio_bounds` and a range for each probability, from one scoring of X.
 
         Parameters
@@ -407,8 +492,9 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         X : n rows, like those of `fit`
         prevalence : optional
             As for `predict_proba`.
-        confidence : float, optional
-            As for `ratio_bounds`.
+        confidence : float or None, default 0.95
+            How often the range is to hold all of a row's true probabilities, if the model is right.
+            None gives the bins of the grid, which allow for no error at all.
 
         Returns
         -------
@@ -419,12 +505,19 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         >>> from sklearn.datasets import load_iris
         >>> from companion import SwitchingClassifier
         >>> X, y = load_iris(return_X_y=True)
-        >>> model = SwitchingClassifier(resamples=10, random_state=0).fit(X[::2], y[::2])
-        >>> found = model.assess(X[[1]], confidence=0.95)
+        >>> model = SwitchingClassifier(random_state=0).fit(X[::2], y[::2])
+        >>> found = model.assess(X[[1]])
         >>> bool(0.5 < found.low[0, 0] <= found.probabilities[0, 0] <= found.high[0, 0])
         True
         """
         chi = self._shares(prevalence)
+        if confidence == _CONFIDENCE and self._error is None and self.resamples is None:
+            warnings.warn(
+                "This model was saved without resamples, so its range is only the grid's bins, and "
+                "often misses the true probability. Fit it again for a 95% range.",
+                stacklevel=2,
+            )
+            confidence = None
         self._check_confidence(confidence)
         readings = [self._read(block, chi, confidence) for block in self._blocks(X)]
         probabilities = np.vstack([reading.probabilities for reading in readings])

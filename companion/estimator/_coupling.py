@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax
 
-from companion._shared.arrays import Codes, Floats
+from companion._shared.arrays import Codes, Floats, blocks
 from companion.bounds import RatioBounds
 from companion.grid import count_classes
 
@@ -40,9 +40,8 @@ def couple(log_ratios: Floats) -> Floats:
     n_classes = count_classes(len(log_ratios))
     if n_classes == 2:
         return np.column_stack([-log_ratios[0], log_ratios[0]]) / 2
-    size = max(_BLOCK_ENTRIES // n_classes**2, 1)
-    starts = range(0, log_ratios.shape[1], size)
-    return np.vstack([_couple_block(log_ratios[:, i : i + size], n_classes) for i in starts])
+    runs = blocks(log_ratios.shape[1], _BLOCK_ENTRIES // n_classes**2)
+    return np.vstack([_couple_block(log_ratios[:, rows], n_classes) for rows in runs])
 
 
 def fit_sharpness(log_densities: Floats, classes: Codes, counts: Floats) -> float:

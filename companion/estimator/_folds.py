@@ -9,7 +9,7 @@ from numpy.random import Generator, RandomState
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from companion._shared.arrays import Codes, Mask
-from companion.estimator._rows import Labelled
+from companion.estimator._rows import Labelled, fewest_first, first_rows
 
 # Past this many rows of a class, more would cost time and add little to a prevalence estimate.
 _REFERENCE_ROWS = 5_000
@@ -58,6 +58,10 @@ class Folds:
         """The rows that some fold is judged on."""
         return self.held_out_by != _NO_FOLD
 
+    def read_by(self, own: Mask) -> Mask:
+        """A pair reads its `own` held-out rows, and the reference rows of every class."""
+        return (own | self.reference) & self.held_out
+
 
 def deal_folds(classes: Codes, groups: Codes, n_folds: int, rng: Generator | RandomState) -> Codes:
     """The fold of each row. Whole groups are dealt out class by class, from the rarest class.
@@ -66,7 +70,7 @@ def deal_folds(classes: Codes, groups: Codes, n_folds: int, rng: Generator | Ran
     groups.
     """
     fold_of_group = np.full(groups.max() + 1, _NO_FOLD)
-    for k in np.argsort(np.bincount(classes), kind="stable"):
+    for k in fewest_first(np.bincount(classes), classes):
         sizes = np.bincount(groups[classes == k], minlength=len(fold_of_group))
         dealt = fold_of_group != _NO_FOLD
         shuffled = rng.permutation(np.flatnonzero((sizes > 0) & ~dealt))
@@ -129,7 +133,7 @@ def make_folds(cv: Any, data: Labelled, given_groups: Any, rng: RandomState) -> 
 
     reference = np.zeros(len(data), bool)
     leaked = []
-    for k in range(data.classes.max() + 1):
+    for k in first_rows(data.classes).argsort().tolist():
         members = np.flatnonzero(data.classes == k)
         reference[rng.permutation(members)[:_REFERENCE_ROWS]] = True
         folds_without = ~training[:, members].any(axis=1)

@@ -16,10 +16,9 @@ from companion._shared.arrays import Codes, Floats, Mask, as_floats, check_preva
 from companion.estimator._models import Model
 from companion.estimator._rows import Rows, as_rows
 from companion.grid import pairs
-from companion.prevalence._groups import relative_weights
 
 _MOST_CLASSES = 200  # 19,900 pairs; a column with more values is seldom a label
-_HEAVIEST_MEAN = 4  # of the weights, so that one very light row cannot switch a penalty off
+_HEAVIEST_TYPICAL = 4  # rows, so that one very light row cannot switch a penalty off
 _WEIGHT_DECIMALS = 10  # so that the weights' unit leaves no trace in their last bits
 _LEAST_LOGIT = -1e100  # stands for the logarithm of 0
 _PROBABILITY_DECIMALS = 6  # float32 may overshoot 0 and 1 beyond these
@@ -43,12 +42,18 @@ def check_rows(X: Any) -> Rows:
     return X
 
 
-def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    """Weights in units of the lightest row, or larger units if their mean would be too heavy."""
-    weights = relative_weights(sample_weight, n_rows, "sample_weight")
-    used = weights[weights > 0]
-    unit = max(used.min(), used.mean() / _HEAVIEST_MEAN)
-    return (weights / unit).round(_WEIGHT_DECIMALS)
+def as_counts(weights: Floats, classes: Codes) -> Floats:
+    """How many rows each row counts for: its weight in units of the lightest, within a limit.
+
+    A class's total weight is its prevalence, and says nothing about its density. So a heavy class
+    gets a larger unit of its own, by which it counts for a few times Kish's effective size at most.
+    """
+    largest = np.zeros(classes.max() + 1)
+    np.maximum.at(largest, classes, weights)
+    within = weights / largest[classes]  # whose squares cannot vanish
+    typical = largest * np.bincount(classes, within**2) / np.bincount(classes, within)
+    units = np.maximum(weights.min(), typical / _HEAVIEST_TYPICAL)
+    return (weights / units[classes]).round(_WEIGHT_DECIMALS)
 
 
 def check_labels(y: ArrayLike, X: Rows, kept: Mask) -> tuple[np.ndarray, Codes]:

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
@@ -223,9 +222,14 @@ def fit(
     return model
 
 
+def has_margin(model: Model) -> bool:
+    """Whether `score` reads a fitted model's decision function, and not its probability."""
+    return hasattr(model, "decision_function")
+
+
 def score(model: Model, X: Rows) -> Floats:
     """A score, ``(n,)``, that rises with the evidence for the second class."""
-    if hasattr(model, "decision_function"):
+    if has_margin(model):
         values = np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0], -1)
         scores = values[:, 0] if values.shape[1] == 1 else values[:, 1] - values[:, 0]
     else:
@@ -238,17 +242,3 @@ def score(model: Model, X: Rows) -> Floats:
             "or constant columns in X, or for training that diverged"
         )
     return scores
-
-
-def linear_form(model: Model) -> Floats | None:
-    """The slopes and then the intercept, if the model is a scaler and a logistic regression."""
-    if type(model) is not Pipeline:
-        return None
-    steps = [step for _, step in model.steps]
-    if [type(step) for step in steps] != [StandardScaler, LogisticRegression]:
-        return None
-    scaler, regression = steps
-    if not (scaler.with_mean and scaler.with_std):
-        return None
-    slopes = regression.coef_[0] / scaler.scale_
-    return np.append(slopes, regression.intercept_[0] - slopes @ scaler.mean_)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from joblib import effective_n_jobs
 from scipy.special import logit
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -21,6 +22,8 @@ def run(
 ) -> list[Result]:
     """Call `function` with each tuple of arguments, in parallel, and keep the order."""
     try:
+        if effective_n_jobs(n_jobs) == 1:  # joblib's own overhead would exceed a linear fit
+            return [function(*arguments) for arguments in calls]
         return Parallel(n_jobs=n_jobs)(delayed(function)(*arguments) for arguments in calls)
     except IndexError as error:
         raise ValueError(
@@ -60,6 +63,8 @@ class PairTask:
         The training rows, which of them are of the second class, and the keywords of ``fit``.
     held_out : rows or None
         Further rows, for the fitted model to read.
+    swapped : bool
+        Whether `labels` and `second` have the pair's classes the other way round.
     """
 
     template: Model
@@ -69,6 +74,7 @@ class PairTask:
     second: Mask
     keywords: Keywords
     held_out: Rows | None
+    swapped: bool
 
     def fit(self, q: float | None = None) -> Model:
         """A fitted copy of the template; given `q`, with the first class at that prevalence."""
@@ -101,7 +107,8 @@ def fit_scorer(task: PairTask) -> FittedPair:
 
 def fit_family(task: PairTask, grid: Floats) -> FittedPair:
     """Fit a model at each prevalence of the grid. The scores are their `switch_points`."""
-    family = [task.fit(q) for q in grid]
+    family = [task.fit(1 - q if task.swapped else q) for q in grid]
     if task.held_out is None:
         return FittedPair(family, np.empty(0))
-    return FittedPair(family, switch_points(says_second(family, task.held_out), grid))
+    labels = says_second(family, task.held_out) ^ task.swapped
+    return FittedPair(family, switch_points(labels, grid))

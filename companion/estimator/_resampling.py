@@ -7,36 +7,41 @@ so at a half the two are equal. Unlike random weights, halves also move a model 
 The interval of a log ratio is built in three steps:
 
 1. The refits' spread, rescaled from their share of the rows to all, is a standard error.
-2. The interval reaches t standard errors to each side. Student's t allows for few resamples or few
-   groups, and Bonferroni's correction for the K - 1 ratios behind a posterior.
-3. On the refit route, it is joined to the grid's bin.
+2. It is divided by the root of the refits' `reliability`. A score that is partly noise is shrunk by
+   its recalibration, and so is its spread, while the truth stays where it is.
+3. The interval reaches t standard errors to each side. Student's t allows for few resamples or few
+   groups. Each route may then stretch it: see `Route.interval`.
 
 With a well-specified model, at 95% the bounds should hold a row's true posteriors at least that
 often. benchmarks/sampling_error.py counts how often they do.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import RandomState
-from scipy.stats import t
+from scipy.stats import norm, t
 
 from companion._shared.arrays import Codes, Floats, Mask
 from companion.bounds import RatioBounds
 from companion.estimator import _models
 from companion.estimator._folds import Folds
+from companion.estimator._intervals import Spread
+from companion.estimator._options import is_trained
 from companion.estimator._pairs import run
-from companion.estimator._routes import Refit, Route, Threshold
-from companion.estimator._rows import Labelled, Rows
-from companion.grid import pairwise_log_ratios
+from companion.estimator._routes import Route
+from companion.estimator._rows import Labelled, Rows, fewest_first
 
 # To bound the time, a resample of a large table trains on fewer than half of the rows:
 _ROWS = 4_000  # about this many in all,
 _CLASS_ROWS = 500  # or this many of a class, if that is more,
 _CLASS_GROUPS = 50  # but never so few groups that a single one would sway it.
-_INWARD = 1.5  # resampled errors: how far the end of an interval nearer to even odds may be moved
+_NO_SPREAD = 1e-9  # of a log ratio: what rounding leaves of the spread of a constant
+_TEXT_COLUMNS = 1000  # what rows that have no columns, such as texts, are taken to be worth
+_CAUTIOUS_INWARD = 1.5  # see `SamplingError.cautious`
 
 
 def draw_seed(rng: RandomState) -> int:
@@ -69,8 +74,9 @@ class Halving:
         """The rows to train on, and the rows to recalibrate on."""
         trains = np.zeros(len(self.strata), bool)
         recalibrates = np.zeros(len(self.strata), bool)
+        shuffled = rng.permutation(len(self.strata))
         for k, size in enumerate(self.sizes):
-            members = rng.permutation(np.flatnonzero(self.strata == k))
+            members = shuffled[self.strata[shuffled] == k]
             trains[members[:size]] = True
             recalibrates[members[size : 2 * size]] = True
         return self._rows(trains, data), self._rows(recalibrates, data)
@@ -88,7 +94,7 @@ def plan_halving(classes: Codes, groups: Codes) -> Halving:
     n_classes = len(class_rows)
     n_groups = np.array([len(np.unique(groups[classes == k])) for k in range(n_classes)])
     strata = np.empty(groups.max() + 1, np.intp)
-    for k in n_groups.argsort(kind="stable")[::-1]:  # the class with the fewest groups goes last
+    for k in fewest_first(n_groups, classes)[::-1]:  # the class with the fewest groups goes last
         strata[groups[classes == k]] = k
 
     available = np.bincount(strata, minlength=n_classes)
@@ -103,91 +109,142 @@ def plan_halving(classes: Codes, groups: Codes) -> Halving:
     return Halving(strata, sizes, shares, n_groups)
 
 
-def _refit(route: Route, data: Labelled, halves: Folds) -> Route:
-    route.fit(data, halves, n_jobs=None)
-    return route
+class Reading(NamedTuple):
+    """One refit's log ratios of one pair, on the pair's own `rows` that it was not trained on."""
+
+    rows: Codes
+    log_ratios: Floats
 
 
-class Changes(NamedTuple):
-    """How the refits' log ratios differ from the estimate: arrays of shape ``(pairs, n)``."""
-
-    mean: Floats
-    mean_square: Floats
+def _refit(route: Route, data: Labelled, halves: Folds, rows: Codes) -> tuple[Route, list[Reading]]:
+    held_out = route.fit(data, halves, n_jobs=None)
+    return route, [Reading(rows[read], log_ratios) for read, log_ratios in held_out]
 
 
+def agreement(readings: list[Reading], classes: Codes) -> float:
+    """The correlation of two refits within a class, on the rows that both held out.
+
+    A refit that gives one value to every row has no say. If no two have one, this is 0.
+    """
+    totals, squares, counts = np.zeros((3, len(classes)))
+    for rows, log_ratios in readings:
+        own = classes[rows]
+        class_means = np.bincount(own, log_ratios) / np.bincount(own).clip(min=1)
+        deviations = log_ratios - class_means[own]
+        spread = deviations.std()
+        if spread > _NO_SPREAD:
+            totals[rows] += deviations / spread
+            squares[rows] += (deviations / spread) ** 2
+            counts[rows] += 1
+    products = (totals**2 - squares).sum()  # of every two refits, on each row
+    if_identical = squares @ (counts - 1)
+    return float(products / if_identical) if if_identical > 0 else 0.0
+
+
+def reliability(correlation: Floats, share: Floats, n_columns: int) -> Floats:
+    """How much of a refit's score is signal: the correlation of two refits with no row in common.
+
+    Two refits that each take a `share` of the rows have that share of their noise in common, so
+    their `correlation` is reliability + share (1 - reliability). A direction picked at random among
+    the columns still has 1 / `n_columns` of the signal, and no fit is taken to do worse.
+    """
+    return ((correlation - share) / (1 - share)).clip(1 / n_columns, 1)
+
+
+def _refits(
+    route: Route, data: Labelled, halving: Halving, n_resamples: int, seed: int
+) -> Iterator[tuple[Route, Labelled, Folds, Codes]]:
+    """The arguments of `_refit`, for each resample."""
+    rng = RandomState(seed)
+    for _ in range(n_resamples):
+        training, held_out = halving.draw(data, rng)
+        rows = np.flatnonzero(training | held_out)
+        halves = Folds.single(training[rows], held_out[rows])
+        yield route.blank(draw_seed(rng)), data[rows], halves, rows
+
+
+@dataclass(eq=False)
 class SamplingError:
     """A route's refits. Steps that use no labels, and models that are frozen, are not refitted.
 
     Attributes
     ----------
     refits : list of Route
+        Empty if the model cannot be fitted to half of the rows. Nothing is then known of the error.
     scales : array of shape (pairs,)
         The factor from the refits' spread to the standard error of the full fit.
     freedom : array of shape (pairs,)
         The degrees of freedom of that error. They are 0 if a class has a single group.
+    cautious : bool
+        True in a stored fit whose scales leave out the reliability. Its margins are wider instead.
     """
 
-    def __init__(
-        self, route: Route, data: Labelled, n_resamples: int, seed: int, n_jobs: int | None
-    ) -> None:
-        halving = plan_halving(data.classes, data.groups)
-        pair_classes = np.array(route.pairs)
-        share = halving.shares[pair_classes].max(axis=1)
-        fewest_groups = halving.n_groups[pair_classes].min(axis=1)
-        self.scales = np.sqrt(share / (1 - share))
-        self.freedom = np.minimum(n_resamples, fewest_groups) - 1
+    refits: list[Route]
+    scales: Floats
+    freedom: Codes
+    cautious: bool = True
 
+    @classmethod
+    def unknown(cls, n_pairs: int) -> Self:
+        """An error that bounds nothing."""
+        return cls([], np.ones(n_pairs), np.zeros(n_pairs, np.intp), cautious=False)
+
+    @classmethod
+    def fit(
+        cls, route: Route, data: Labelled, n_resamples: int, seed: int, n_jobs: int | None
+    ) -> Self:
+        """Refit the route to `n_resamples` halves of the data."""
         if route.preparation is not None:
             route.steps = _models.fit_preparation(route.preparation, data, seed)
         keywords = _models.after_preparation(route.preparation, data.keywords)
         shared = replace(data, X=route.shared(data.X), keywords=keywords)
+        halving = plan_halving(data.classes, data.groups)
+        results = run(_refit, _refits(route, shared, halving, n_resamples, seed), n_jobs)
 
-        def resamples(rng: RandomState) -> Iterator[tuple[Route, Labelled, Folds]]:
-            for _ in range(n_resamples):
-                training, held_out = halving.draw(data, rng)
-                used = training | held_out
-                halves = Folds.single(training[used], held_out[used])
-                yield route.blank(draw_seed(rng)), shared[used], halves
+        pair_classes = np.array(route.pairs)
+        share = halving.shares[pair_classes].max(axis=1)
+        scales = np.sqrt(share / (1 - share))
+        if not is_trained(route.estimator):
+            by_pair = zip(*(readings for _, readings in results), strict=True)
+            correlation = np.array([agreement(list(each), data.classes) for each in by_pair])
+            shape = shared.X.shape
+            n_columns = math.prod(shape[1:]) if len(shape) > 1 else _TEXT_COLUMNS
+            scales /= np.sqrt(reliability(correlation, share, n_columns))
+        fewest_groups = halving.n_groups[pair_classes].min(axis=1)
+        freedom = np.minimum(n_resamples, fewest_groups) - 1
+        return cls([refit for refit, _ in results], scales, freedom, cautious=False)
 
-        self.refits = run(_refit, resamples(RandomState(seed)), n_jobs)
+    def _miss_each_end(self, confidence: float, n_classes: int) -> float:
+        """How often a ratio may lie beyond one end of its interval.
 
-    def _changes(self, shared: Rows, estimate: Floats, n_jobs: int | None) -> Changes:
+        All K posteriors are to be held at once. Two classes' are held or missed together, and
+        each of K ends has its share of the misses.
+        """
+        n_ends = 2 * (n_classes - 1) if self.cautious else n_classes
+        return (1 - confidence) / n_ends
+
+    def _spread(self, shared: Rows, estimate: Floats, miss: float, n_jobs: int | None) -> Spread:
         total = np.zeros_like(estimate)
         squares = np.zeros_like(estimate)
         for refit in self.refits:
             change = refit.log_ratios(shared, n_jobs) - estimate
             total += change
             squares += change**2
-        return Changes(total / len(self.refits), squares / len(self.refits))
-
-    def _standard_error(self, changes: Changes) -> Floats:
-        """The standard error, from the refits' spread about their own mean."""
         n = len(self.refits)
-        variance = (changes.mean_square - changes.mean**2).clip(min=0) * n / (n - 1)
-        return self.scales[:, None] * np.sqrt(variance)
+        shift = total / n
+        variance = (squares - n * shift**2).clip(min=0) / (n - 1)
 
-    def _threshold_errors(
-        self, changes: Changes, estimate: Floats, calibration_variance: Floats
-    ) -> tuple[Floats, Floats]:
-        """The standard errors below and above a recalibrated score.
-
-        The spread is taken about the estimate itself, which counts a penalty's bias too. But rows
-        that barely overlap show that a ratio is large and not how large, which no resample reveals.
-        There the recalibration's own variance takes over, mostly on the side away from even odds.
-        """
-        resampled = self.scales[:, None] * np.sqrt(changes.mean_square)
-        outward = np.maximum(resampled, np.sqrt(calibration_variance.clip(min=0)))
-        inward = np.minimum(outward, _INWARD * resampled)
-        positive = estimate > 0
-        return np.where(positive, inward, outward), np.where(positive, outward, inward)
-
-    def _margin(self, error: Floats, confidence: float, n_classes: int) -> Floats:
-        """The distance from an estimate to one end of its interval; infinite with no freedom."""
-        miss_each_ratio = (1 - confidence) / (n_classes - 1)
-        miss_each_end = miss_each_ratio / 2
         freedom = self.freedom[:, None]
-        quantile = t.isf(miss_each_end, freedom.clip(min=1))
-        return np.where(freedom > 0, quantile * error, np.inf)
+        students = t.isf(miss, freedom.clip(min=1))
+        factor = students * self.scales[:, None]
+        return Spread(
+            estimate,
+            shift,
+            about_mean=np.where(freedom > 0, factor * np.sqrt(variance), np.inf),
+            about_estimate=np.where(freedom > 0, factor * np.sqrt(squares / n), np.inf),
+            quantile=students if self.cautious else norm.isf(miss),
+            inward=_CAUTIOUS_INWARD if self.cautious else 1,
+        )
 
     def bounds(
         self,
@@ -199,30 +256,8 @@ class SamplingError:
         n_jobs: int | None,
     ) -> RatioBounds:
         """Intervals around the `estimate` ``(pairs, n)`` that the route made of the rows X."""
-        changes = self._changes(route.shared(X), estimate, n_jobs)
-        if isinstance(route, Threshold):
-            below, above = self._threshold_errors(changes, estimate, route.variances(X, n_jobs))
-        else:
-            below = above = self._standard_error(changes)
-        low = estimate - self._margin(below, confidence, bins.n_classes)
-        high = estimate + self._margin(above, confidence, bins.n_classes)
-
-        if isinstance(route, Refit):
-            # The refits are recalibrated and the switch points are not. So the interval moves to
-            # where held-out rows put the ratio, and stretches back to hold the grid's bin.
-            with np.errstate(divide="ignore"):
-                low = np.minimum(np.log(bins._lower), low + changes.mean)
-                high = np.maximum(np.log(bins._upper), high + changes.mean)
-        # `_lower` and `_upper` are the bounds as RatioBounds packs them, ``(pairs, n)``.
-        lower = RatioBounds.from_log_ratios(low)._lower
-        upper = RatioBounds.from_log_ratios(high)._upper
-        return RatioBounds._packed(lower, upper, bins._monotone)
-
-
-def admit(bounds: RatioBounds, log_densities: Floats) -> RatioBounds:
-    """Stretch the consistent rows' intervals until these densities ``(n, K)`` are feasible."""
-    exact = RatioBounds.from_log_ratios(pairwise_log_ratios(log_densities))
-    consistent = bounds.consistent
-    lower = np.where(consistent, np.minimum(bounds._lower, exact._lower), bounds._lower)
-    upper = np.where(consistent, np.maximum(bounds._upper, exact._upper), bounds._upper)
-    return RatioBounds._packed(lower, upper, bounds._monotone)
+        if not self.refits:
+            return bins.with_log_intervals(estimate - np.inf, estimate + np.inf)
+        miss = self._miss_each_end(confidence, bins.n_classes)
+        spread = self._spread(route.shared(X), estimate, miss, n_jobs)
+        return bins.with_log_intervals(*route.interval(X, spread, bins, n_jobs))

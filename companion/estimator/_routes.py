@@ -2,11 +2,11 @@
 
 No pair ever sees another pair's model, so their agreement is a finding.
 
-Saved models name these classes and their attributes. A new attribute needs a default on the class.
+Stored models name these classes and their fields. A new field needs a plain default.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,12 +14,13 @@ import numpy as np
 
 from companion._shared.arrays import Floats, Mask
 from companion.bounds import RatioBounds
-from companion.estimator import _inputs, _models, _pairs
+from companion.estimator import _inputs, _linear, _models, _pairs
 from companion.estimator._calibration import Calibration
 from companion.estimator._folds import Folds
+from companion.estimator._intervals import Interval, Spread
 from companion.estimator._models import Model
 from companion.estimator._pairs import FittedPair, PairTask, run, says_second, switch_points
-from companion.estimator._rows import Labelled, Rows, take, take_keywords
+from companion.estimator._rows import Labelled, Rows, first_rows, take, take_keywords
 from companion.grid import pairs
 
 
@@ -32,10 +33,10 @@ class Fold:
 
 
 class HeldOut(NamedTuple):
-    """The training rows that one pair has read while they were held out, and their scores."""
+    """The training rows that one pair has read while they were held out, and what it read."""
 
     rows: Mask
-    scores: Floats
+    values: Floats
 
 
 def _read(
@@ -50,37 +51,41 @@ def _read(
     return values.reshape(len(folds), -1, *values.shape[1:])
 
 
+@dataclass(eq=False)
 class Route:
     """A way to the log ratios of the pairs, fitted once for each fold.
 
     Attributes
     ----------
-    preparation, estimator
+    estimator, preparation
         The user's unfitted model in two parts: see `split_off_preparation`. For a model that is
         already trained, `estimator` is that model or the name of its saved outputs.
     names : list of length K
         The sorted labels.
-    pairs : list of (int, int)
-        The pairs of classes.
     grid : array of shape (G,)
         The prevalences of a pair's first class.
     seed : int
         For every model that has none.
     steps : model or None
         `preparation`, fitted on all the rows, which the resamples share.
+    swapped : tuple of int
+        The pairs whose models know the second class as 0 and the first as 1.
     """
 
+    estimator: Model
+    names: list[Any]
+    grid: Floats
+    seed: int
+    preparation: Model | None = None
     steps: Model | None = None
+    swapped: tuple[int, ...] = ()
 
-    def __init__(self, estimator: Model, names: list[Any], grid: Floats, seed: int) -> None:
-        self.preparation, self.estimator = _models.split_off_preparation(estimator)
-        self.names = names
-        self.pairs = pairs(len(names))
-        self.grid = grid
-        self.seed = seed
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return pairs(len(self.names))
 
-    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
-        """Fit, and return the held-out log ratios of the reference rows, ``(pairs, rows)``."""
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> list[HeldOut]:
+        """Fit, and return each pair's held-out log ratios. They include the reference rows'."""
         raise NotImplementedError
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
@@ -96,6 +101,10 @@ class Route:
         log_ratios = self.log_ratios(X, n_jobs)
         return log_ratios, RatioBounds.from_log_ratios(log_ratios, self.grid)
 
+    def interval(self, X: Rows, spread: Spread, bins: RatioBounds, n_jobs: int | None) -> Interval:
+        """Where the log ratios of X lie, given how their refits spread, and the grid's `bins`."""
+        return Interval(spread.estimate - spread.about_mean, spread.estimate + spread.about_mean)
+
     def shared(self, X: Rows) -> Rows:
         """X after the work that all resamples share: fitted leading steps, or a frozen model."""
         return _models.prepare(self.steps, X)
@@ -104,18 +113,27 @@ class Route:
         """An unfitted route for a resample, which reads what `shared` gives."""
         return type(self)(self.estimator, self.names, self.grid, seed)
 
-    def _rows_read(self, pair: tuple[int, int], data: Labelled, folds: Folds) -> Mask:
-        """A pair reads its own held-out rows, and the reference rows of every class."""
-        return (np.isin(data.classes, pair) | folds.reference) & folds.held_out
+    def _orient(self, data: Labelled) -> None:
+        """Let each pair's model know as 0 the class that appears first, whatever it is called.
 
-    def _tasks(self, data: Labelled, folds: Folds, fitted: list[Fold]) -> Iterator[tuple[PairTask]]:
+        A network, for one, does not treat its two labels alike.
+        """
+        first = first_rows(data.classes)
+        self.swapped = tuple(n for n, (j, k) in enumerate(self.pairs) if first[k] < first[j])
+
+    def _tasks(
+        self, data: Labelled, folds: Folds, fitted: list[Fold], convert: Callable[[Rows], Rows]
+    ) -> Iterator[tuple[PairTask]]:
         """Fold by fold, the task of each pair. They are made on demand, since they copy rows."""
         keywords = _models.after_preparation(self.preparation, data.keywords)
+        swapped = set(self.swapped)
         for number, fold in enumerate(fitted):
-            prepared = _models.prepare(fold.preparation, data.X)
-            for j, k in self.pairs:
-                train = np.isin(data.classes, (j, k)) & folds.training[number]
-                read = self._rows_read((j, k), data, folds) & (folds.held_out_by == number)
+            prepared = convert(_models.prepare(fold.preparation, data.X))
+            for index, pair in enumerate(self.pairs):
+                j, k = pair[::-1] if index in swapped else pair
+                own = data.of_pair(j, k)
+                train = own & folds.training[number]
+                read = folds.read_by(own) & (folds.held_out_by == number)
                 task = PairTask(
                     template=self.estimator,
                     seed=self.seed,
@@ -124,6 +142,7 @@ class Route:
                     second=data.classes[train] == k,
                     keywords=take_keywords(keywords, len(data), train),
                     held_out=take(prepared, read) if read.any() else None,
+                    swapped=index in swapped,
                 )
                 yield (task,)
 
@@ -131,10 +150,11 @@ class Route:
         self, results: list[FittedPair], data: Labelled, folds: Folds
     ) -> Iterator[HeldOut]:
         """Pair by pair, gather the folds' held-out scores."""
-        for number, pair in enumerate(self.pairs):
-            rows = self._rows_read(pair, data, folds)
+        n_pairs = len(self.pairs)
+        for number, (j, k) in enumerate(self.pairs):
+            rows = folds.read_by(data.of_pair(j, k))
             scores = np.empty(rows.sum())
-            for fold, result in enumerate(results[number :: len(self.pairs)]):
+            for fold, result in enumerate(results[number::n_pairs]):
                 scores[folds.held_out_by[rows] == fold] = result.scores
             yield HeldOut(rows, scores)
 
@@ -144,6 +164,7 @@ class Route:
         data: Labelled,
         folds: Folds,
         n_jobs: int | None,
+        convert: Callable[[Rows], Rows] = lambda X: X,
     ) -> tuple[list[Fold], Iterator[HeldOut]]:
         """Fit every pair in every fold. Return the folds, and each pair's held-out scores."""
         if self.preparation is None:
@@ -151,38 +172,40 @@ class Route:
         else:
             calls = ((self.preparation, data[train], self.seed) for train in folds.training)
             fitted = [Fold(steps, []) for steps in run(_models.fit_preparation, calls, n_jobs)]
-        results = run(fit_pair, self._tasks(data, folds, fitted), n_jobs)
+        results = run(fit_pair, self._tasks(data, folds, fitted, convert), n_jobs)
+        n_pairs = len(self.pairs)
         for number, result in enumerate(results):
-            fitted[number // len(self.pairs)].models.append(result.model)
+            fitted[number // n_pairs].models.append(result.model)
         return fitted, self._in_row_order(results, data, folds)
 
 
+@dataclass(eq=False)
 class Threshold(Route):
     """Cross-fit a score for each pair, and recalibrate it on the pair's held-out rows.
 
     Attributes
     ----------
     folds : list of Fold
-    forms : array of shape (folds, pairs, features + 1), or None
-        Each model's `linear_form`. With dozens of classes, one matrix product then stands for
-        thousands of calls, and a fold keeps at most one model, to check the input.
+    forms : array of shape (folds, pairs, columns + 1), or None
+        The slopes and intercepts of linear models, which then stand for the folds' models.
     calibrations : list of Calibration
         One for each pair.
     """
 
-    folds: list[Fold]
-    forms: Floats | None
-    calibrations: list[Calibration]
+    folds: list[Fold] = field(default_factory=list)
+    forms: Floats | None = None
+    calibrations: list[Calibration] = field(default_factory=list)
 
     def _held_out(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Iterator[HeldOut]:
         """Fit the models, and return each pair's held-out scores."""
-        self.folds, held_out = self._cross_fit(_pairs.fit_scorer, data, folds, n_jobs)
-        forms = [[_models.linear_form(model) for model in fold.models] for fold in self.folds]
-        self.forms = None if forms[0][0] is None else np.array(forms)
-        if self.forms is not None:
-            is_resample = not folds.has_reference  # whose input the main fit has checked
-            for fold in self.folds:
-                fold.models = [] if is_resample else fold.models[:1]
+        self._orient(data)
+        keywords = _models.after_preparation(self.preparation, data.keywords)
+        if not _linear.applies(self.estimator, keywords):
+            self.folds, held_out = self._cross_fit(_pairs.fit_scorer, data, folds, n_jobs)
+            return held_out
+        fitted, held_out = self._cross_fit(_linear.fit_form, data, folds, n_jobs, _linear.numbers)
+        self.forms = np.array([fold.models for fold in fitted])
+        self.folds = [Fold(fold.preparation, []) for fold in fitted]
         return held_out
 
     def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
@@ -191,25 +214,30 @@ class Threshold(Route):
             return _read(_models.score, self.folds, X, n_jobs)
         scores = []
         for fold, forms in zip(self.folds, self.forms, strict=True):
-            prepared = _models.prepare(fold.preparation, X)
-            if fold.models:
-                _models.score(fold.models[0], prepared)  # raises the model's own error on bad input
-            slopes = forms[:, :-1]
-            intercepts = forms[:, -1:]
-            scores.append(slopes @ np.asarray(prepared, dtype=float).T + intercepts)
+            prepared = _linear.numbers(_models.prepare(fold.preparation, X))
+            scores.append(_linear.scores(forms, prepared))
         return np.array(scores)
 
-    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+    def _are_probabilities(self, scores: Floats) -> bool:
+        return self.forms is None and not _models.has_margin(self.folds[0].models[0])
+
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> list[HeldOut]:
         held_out = self._held_out(data, folds, n_jobs)
+        swapped = set(self.swapped)
         self.calibrations = []
         log_ratios = []
-        for (j, k), (rows, scores) in zip(self.pairs, held_out, strict=True):
-            classes = data.classes[rows]
-            own = np.isin(classes, (j, k))
-            calibration = Calibration(scores[own], classes[own] == k, data.weights[rows][own])
+        for index, (pair, (rows, scores)) in enumerate(zip(self.pairs, held_out, strict=True)):
+            j, k = pair[::-1] if index in swapped else pair
+            own = data.of_pair(j, k) & rows
+            own_scores = scores[own[rows]]
+            second = data.classes[own] == k
+            probabilities = self._are_probabilities(own_scores)
+            calibration = Calibration.fit(own_scores, second, data.weights[own], probabilities)
+            if index in swapped:
+                calibration = calibration.inverted()
             self.calibrations.append(calibration)
-            log_ratios.append(calibration(scores[folds.reference[rows]]))
-        return np.array(log_ratios)
+            log_ratios.append(HeldOut(rows, calibration(scores)))
+        return log_ratios
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         by_pair = zip(self.calibrations, self._scores(X, n_jobs).swapaxes(0, 1), strict=True)
@@ -219,6 +247,20 @@ class Threshold(Route):
         """Each pair's `Calibration.variance`, ``(pairs, n)``."""
         by_pair = zip(self.calibrations, self._scores(X, n_jobs).mean(axis=0), strict=True)
         return np.array([calibration.variance(scores) for calibration, scores in by_pair])
+
+    def interval(self, X: Rows, spread: Spread, bins: RatioBounds, n_jobs: int | None) -> Interval:
+        """The spread is taken about the estimate itself, which counts a penalty's bias too.
+
+        But rows that barely overlap show that a ratio is large and not how large, which no resample
+        reveals. There the recalibration's own variance takes over, on the side away from even odds.
+        """
+        by_formula = spread.quantile * np.sqrt(self.variances(X, n_jobs))
+        outward = np.maximum(spread.about_estimate, by_formula)
+        inward = np.minimum(outward, spread.inward * spread.about_estimate)
+        positive = spread.estimate > 0
+        low = spread.estimate - np.where(positive, inward, outward)
+        high = spread.estimate + np.where(positive, outward, inward)
+        return Interval(low, high)
 
 
 class Switches(Threshold):
@@ -232,7 +274,11 @@ class Switches(Threshold):
     def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
         return switch_points(_read(says_second, self.folds, X, n_jobs), self.grid)
 
+    def _are_probabilities(self, scores: Floats) -> bool:
+        return False
 
+
+@dataclass(eq=False)
 class Refit(Route):
     """Fit each pair at each prevalence of the grid, and read nothing but labels.
 
@@ -244,23 +290,28 @@ class Refit(Route):
         The cross-fitted families, which serve prevalence estimates. ``cv=None`` leaves them out.
     """
 
-    whole: list[Fold]
-    folds: list[Fold]
+    whole: list[Fold] = field(default_factory=list)
+    folds: list[Fold] = field(default_factory=list)
+
+    def _fold_labels(self, folds: list[Fold], X: Rows, n_jobs: int | None) -> Mask:
+        labels = _read(says_second, folds, X, n_jobs)
+        labels[:, list(self.swapped)] ^= True
+        return labels
 
     def _labels(self, X: Rows, n_jobs: int | None) -> Mask:
         """``(pairs, n, G)``: whether each model names its pair's second class."""
-        return _read(says_second, self.whole, X, n_jobs)[0]
+        return self._fold_labels(self.whole, X, n_jobs)[0]
 
-    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> list[HeldOut]:
+        self._orient(data)
         fit_family = partial(_pairs.fit_family, grid=self.grid)
-        self.whole, _ = self._cross_fit(fit_family, data, Folds.whole(len(data)), n_jobs)
-        if not folds.has_reference:
-            return np.empty((len(self.pairs), 0))
-        self.folds, held_out = self._cross_fit(fit_family, data, folds, n_jobs)
-        return np.array([scores[folds.reference[rows]] for rows, scores in held_out])
+        self.whole, held_out = self._cross_fit(fit_family, data, Folds.whole(len(data)), n_jobs)
+        if folds.has_reference:
+            self.folds, held_out = self._cross_fit(fit_family, data, folds, n_jobs)
+        return list(held_out)
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
-        return switch_points(_read(says_second, self.folds, X, n_jobs), self.grid)
+        return switch_points(self._fold_labels(self.folds, X, n_jobs), self.grid)
 
     def log_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         return switch_points(self._labels(X, n_jobs), self.grid)
@@ -270,6 +321,15 @@ class Refit(Route):
         first, second = np.array(self.pairs, np.int16).T[:, :, None, None]
         bounds = RatioBounds.from_labels(np.where(labels, second, first), self.grid)
         return switch_points(labels, self.grid), bounds
+
+    def interval(self, X: Rows, spread: Spread, bins: RatioBounds, n_jobs: int | None) -> Interval:
+        """The refits are recalibrated, and the switch points are not.
+
+        So the interval moves to where held-out rows put the ratio, and stretches back to the bin.
+        """
+        low, high = super().interval(X, spread, bins, n_jobs)
+        moved = Interval(low + spread.shift, high + spread.shift)
+        return moved.joined(Interval(*bins.log_intervals()))
 
     def blank(self, seed: int) -> Route:
         return Switches(self.estimator, self.names, self.grid, seed)
@@ -285,6 +345,9 @@ class SavedScores(Threshold):
     def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
         return _inputs.pair_columns(X, self.names).T[None]
 
+    def _are_probabilities(self, scores: Floats) -> bool:
+        return _inputs.are_shares(scores)
+
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         if all(calibration.floors is not None for calibration in self.calibrations):
             _inputs.check_still_shares(_inputs.pair_columns(X, self.names))
@@ -297,8 +360,9 @@ class SavedLabels(Refit):
     def _labels(self, X: Rows, n_jobs: int | None) -> Mask:
         return _inputs.saved_labels(X, self.names, len(self.grid))
 
-    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
-        return self.log_ratios(data.X, n_jobs)[:, folds.reference]
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> list[HeldOut]:
+        rows = folds.reference
+        return [HeldOut(rows, ratios[rows]) for ratios in self.log_ratios(data.X, n_jobs)]
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         return self.log_ratios(X, n_jobs)[None]

@@ -30,7 +30,7 @@ def as_rows(X: Any) -> Rows:
 
 def take(X: Rows, rows: Mask | Codes | slice) -> Rows:
     """Some of the rows of X."""
-    return _safe_indexing(X, rows)
+    return X[rows] if type(X) is np.ndarray else _safe_indexing(X, rows)  # the first is quicker
 
 
 def take_keywords(keywords: Keywords, n_rows: int, rows: Mask | Codes) -> Keywords:
@@ -82,7 +82,18 @@ class Labelled:
     def weights(self) -> Floats:
         return self.keywords["sample_weight"] if self.weighted else np.ones(len(self))
 
-    @property
-    def class_weights(self) -> Floats:
-        """The total weight of each class, ``(K,)``."""
-        return np.bincount(self.classes, self.weights).astype(float)
+    def of_pair(self, j: int, k: int) -> Mask:
+        """The rows of these two classes."""
+        return (self.classes == j) | (self.classes == k)
+
+
+def first_rows(classes: Codes) -> Codes:
+    """Where each class first appears. This orders the classes whatever they are called."""
+    first = np.full(classes.max() + 1, len(classes))
+    np.minimum.at(first, classes, np.arange(len(classes)))
+    return first
+
+
+def fewest_first(counts: Codes, classes: Codes) -> Codes:
+    """The classes in the order of their `counts` ``(K,)``, and where those tie, as they appear."""
+    return np.lexsort((first_rows(classes), counts))

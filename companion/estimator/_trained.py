@@ -4,6 +4,8 @@ Its ratios agree by construction. So the classes are recalibrated together: a ma
 would make contradictions of its own.
 """
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from scipy.special import logit
 
@@ -11,7 +13,7 @@ from companion._shared.arrays import Floats
 from companion.estimator import _inputs
 from companion.estimator._calibration import JointCalibration, floor
 from companion.estimator._folds import Folds
-from companion.estimator._routes import Route
+from companion.estimator._routes import HeldOut, Route
 from companion.estimator._rows import Labelled, Rows
 from companion.grid import count_classes, pairwise_log_ratios
 
@@ -21,6 +23,7 @@ _EDGE = 1e-15  # keeps the log odds of 0 and 1 finite
 _LAST_ACCURATE_LOG_ODDS = 12  # of a probability in float32, whose log odds end near 16
 
 
+@dataclass(eq=False)
 class ClassScores(Route):
     """X is ``(n, K)`` "logits" or "probabilities", or the input of a frozen model.
 
@@ -33,7 +36,7 @@ class ClassScores(Route):
     """
 
     floor: float | None = None
-    calibrations: list[JointCalibration]
+    calibrations: list[JointCalibration] = field(default_factory=list)
 
     def _gives_logits(self) -> bool:
         if isinstance(self.estimator, str):
@@ -64,18 +67,20 @@ class ClassScores(Route):
     def blank(self, seed: int) -> Route:
         return ClassScores("logits", self.names, self.grid, seed)
 
-    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> list[HeldOut]:
         logits = self.shared(data.X)
         if folds.has_reference:  # a resample's rows have been checked
             _inputs.check_rising(pairwise_log_ratios(logits), data.classes, self.names)
         self.calibrations = []
         held_out = np.empty_like(logits)
         for fold, train in enumerate(folds.training):
-            calibration = JointCalibration(logits[train], data.classes[train], data.weights[train])
+            classes = data.classes[train]
+            calibration = JointCalibration.fit(logits[train], classes, data.weights[train])
             self.calibrations.append(calibration)
             rows = folds.reference & (folds.held_out_by == fold)
             held_out[rows] = calibration(logits[rows])
-        return pairwise_log_ratios(held_out[folds.reference])
+        log_ratios = pairwise_log_ratios(held_out[folds.reference])
+        return [HeldOut(folds.reference, ratios) for ratios in log_ratios]
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         logits = self.shared(X)
@@ -105,6 +110,7 @@ def are_differences(scores: Floats) -> bool:
     return bool(typical_residual < _ROUNDING * np.median(np.abs(log_odds)))
 
 
+@dataclass(eq=False)
 class Differences(ClassScores):
     """X is ``(n, pairs)``, scores that `are_differences`. A new row keeps any contradiction it has.
 
@@ -118,9 +124,9 @@ class Differences(ClassScores):
         The typical size of a recalibrated log ratio over that, which converts a residual.
     """
 
-    bounded: bool
-    typical: float
-    slope: float
+    bounded: bool = False
+    typical: float = 1.0
+    slope: float = 1.0
 
     def _log_odds(self, X: Rows) -> Floats:
         return _log_odds(_inputs.pair_columns(X, self.names), self.bounded)
@@ -129,12 +135,13 @@ class Differences(ClassScores):
         logits, _ = _nearest_logits(self._log_odds(X))
         return logits
 
-    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> Floats:
+    def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> list[HeldOut]:
         self.bounded = _inputs.are_shares(_inputs.pair_columns(data.X, self.names))
-        log_ratios = super().fit(data, folds, n_jobs)
+        held_out = super().fit(data, folds, n_jobs)
+        log_ratios = [ratios for _, ratios in held_out]
         self.typical = float(np.median(np.abs(self._log_odds(data.X))))
         self.slope = float(np.median(np.abs(log_ratios))) / self.typical
-        return log_ratios
+        return held_out
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
         if self.bounded:

@@ -13,7 +13,7 @@ TRUTH = 3 * np.random.default_rng(0).normal(np.where(SECOND, 1.5, -1.5))
 
 def error(scores):
     """The mean error of the recalibrated posterior."""
-    found = Calibration(scores, SECOND, np.ones(len(scores)))(scores)
+    found = Calibration.fit(scores, SECOND, np.ones(len(scores)), False)(scores)
     return np.abs(expit(found) - expit(TRUTH)).mean()
 
 
@@ -21,8 +21,8 @@ def test_saturated_probabilities_are_read_alike_whichever_class_comes_second():
     weights = np.ones(len(TRUTH))
     forwards, backwards = expit(20 * TRUTH), expit(-20 * TRUTH)
     assert (forwards == 1).mean() > 0.3 and forwards.min() > 0
-    one = Calibration(forwards, SECOND, weights)(forwards)
-    other = Calibration(backwards, ~SECOND, weights)(backwards)
+    one = Calibration.fit(forwards, SECOND, weights, True)(forwards)
+    other = Calibration.fit(backwards, ~SECOND, weights, True)(backwards)
     assert np.abs(expit(one) - expit(-other)).max() < 0.01
 
 
@@ -33,7 +33,7 @@ def test_a_score_that_is_overconfident_of_one_class_alone_is_mended():
 
 @pytest.mark.parametrize("scores", [TRUTH, -TRUTH, np.abs(TRUTH), -np.abs(TRUTH - 3)])
 def test_the_map_never_falls(scores):
-    calibration = Calibration(scores, SECOND, np.ones(len(scores)))
+    calibration = Calibration.fit(scores, SECOND, np.ones(len(scores)), False)
     assert (np.diff(calibration(np.linspace(-50, 50, 1001))) >= 0).all()
 
 

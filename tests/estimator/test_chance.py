@@ -33,7 +33,7 @@ def test_a_right_model_is_covered_and_a_wrong_one_is_flagged():
     X, chi, rates = NEW[3], [1 / 3] * 3, []
     for seed in range(4):
         model, truth = clone(QUICK).fit(*blobs([100] * 3, seed=seed)), softmax(2 * X, axis=1)
-        wide, plain = model.assess(X, chi, 0.95), model.assess(X, chi)
+        wide, plain = model.assess(X, chi), model.assess(X, chi, None)
         rates.append([holds(wide, truth), holds(plain, truth), wide.bounds.consistent.mean()])
     covered, by_the_grid, consistent = np.mean(rates, axis=0)
     assert covered > 0.9 and by_the_grid < 0.7 and consistent > 0.95
@@ -54,7 +54,7 @@ def test_classes_far_apart_are_not_flagged_for_ratios_that_no_row_can_measure():
 
 
 def test_the_reach_is_that_of_fresh_training_sets_also_from_a_subsample(monkeypatch):
-    X, model = NEW[2], clone(QUICK).set_params(resamples=None)
+    X, model = NEW[2], clone(QUICK).set_params(resamples=0)
     p = np.array([model.fit(*blobs([3000] * 2, seed=s)).predict_proba(X) for s in range(25)])
     expected = 1.96 * np.median(np.log(p[..., 1] / p[..., 0]).std(axis=0))
     model.set_params(resamples=30)
@@ -150,9 +150,11 @@ def test_bad_requests_are_named():
     for resamples in (1, -3, 2.5, "40", True):
         with pytest.raises(ValueError, match="resamples must be"):
             SwitchingClassifier(resamples=resamples).fit(X, y)
-    model = SwitchingClassifier(cv=2).fit(X, y)
-    with pytest.raises(ValueError, match="fit again with resamples"):
+    model = SwitchingClassifier(cv=2, resamples=0).fit(X, y)
+    with pytest.raises(ValueError, match="Fit again with resamples"):
         model.ratio_bounds(X, confidence=0.95)
+    with pytest.raises(ValueError, match="Fit again with resamples"):
+        model.assess(X)
     for confidence in (0, 1, 95, "0.95", np.nan):
         with pytest.raises(ValueError, match="confidence must lie"):
             model.assess(X, confidence=confidence)

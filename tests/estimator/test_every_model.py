@@ -7,8 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import all_estimators, get_tags
 
-from companion import SwitchingClassifier
-from tests.estimator.test_estimator import blobs
+from tests.estimator.test_estimator import blobs, without_range
 
 INNER = {"estimator": LogisticRegression()}
 SEVERAL = {"estimators": [("a", LogisticRegression()), ("b", GaussianNB())]}
@@ -64,7 +63,7 @@ def test_a_classifier_keeps_its_accuracy_or_is_refused_with_the_reason(name, kin
     if "random_state" in base.get_params():
         base.set_params(random_state=0)
     options = {"cv": 3} if method == "threshold" else {"cv": None, "grid": [0.1, 0.4, 0.6, 0.9]}
-    model = SwitchingClassifier(base, method=method, random_state=0, **options)
+    model = without_range(base, method=method, random_state=0, **options)
     n_classes = 3 if get_tags(base).classifier_tags.multi_class else 2
     train, test = data(name, n_classes, 0), data(name, n_classes, 1)
     if (name, method) in REFUSED:

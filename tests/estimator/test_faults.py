@@ -27,10 +27,10 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from companion import SwitchingClassifier
 from companion.estimator import _models
 from companion.grid import log_odds_grid
 from companion.prevalence import PrevalenceWarning
+from tests.estimator.test_estimator import without_range
 
 GRID = expit([-1.5, 0.0, 1.5])
 PROBES = np.array([[-1.4], [-0.375], [0.375], [1.4]])  # one in each bin, as log R = 2 r
@@ -42,7 +42,7 @@ def two_gaussians(sizes=(300, 150), seed=0):
 
 
 def refit(base, X, y, grid=GRID):
-    return SwitchingClassifier(base, method="refit", grid=grid, cv=None, random_state=0).fit(X, y)
+    return without_range(base, method="refit", grid=grid, cv=None, random_state=0).fit(X, y)
 
 
 def switches_correctly(model, probes=PROBES):
@@ -109,11 +109,11 @@ def test_what_the_labels_are_called_changes_nothing_even_with_class_weight(base)
     results = []
     for names in ([0, 1], ["1", "2"], ["1", "x"], [-1, 7], [False, True], [1.0, 2.0]):
         weighted = clone(base).set_params(class_weight={names[0]: 1, names[1]: 9})
-        model = SwitchingClassifier(weighted, cv=2, random_state=0).fit(X, np.array(names)[y])
+        model = without_range(weighted, cv=2, random_state=0).fit(X, np.array(names)[y])
         assert set(model.predict(X).tolist()) == set(names)
         results.append(model.predict_proba(X))
     assert all(np.array_equal(result, results[0]) for result in results)
-    plain = SwitchingClassifier(base, cv=2, random_state=0).fit(X, y)
+    plain = without_range(base, cv=2, random_state=0).fit(X, y)
     assert not np.array_equal(plain.predict_proba(X), results[0])
 
 
@@ -121,7 +121,7 @@ def test_class_weight_follows_its_label_into_each_pair():
     base = make_pipeline(StandardScaler(), SVC(class_weight={"1": 2, "3": 5}))
     assert _models.for_pair(base, ("2", "3"), 0)[-1].class_weight == {0: 1, 1: 5}
     with pytest.raises(ValueError, match="has the keys"):
-        SwitchingClassifier(base).fit(*two_gaussians())
+        without_range(base).fit(*two_gaussians())
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ class Deaf(GaussianNB):
 
 @pytest.mark.parametrize("cv", [None, 2])
 def test_labels_that_hardly_switch_are_warned_of(cv, recwarn):
-    model = SwitchingClassifier(GaussianNB(), method="refit", grid=GRID, cv=cv)
+    model = without_range(GaussianNB(), method="refit", grid=GRID, cv=cv)
     model.fit(*two_gaussians())
     assert not recwarn
     with pytest.warns(UserWarning, match="hardly switch"):
@@ -235,7 +235,7 @@ def test_skorch_networks_switch_and_repeat(method, outputs):
     X, y = two_gaussians()
     X, y = X.astype(np.float32), np.array(["no", "yes"])[y]
     cv = 2 if method == "threshold" else None
-    model = SwitchingClassifier(net, method=method, grid=GRID, cv=cv, random_state=0)
+    model = without_range(net, method=method, grid=GRID, cv=cv, random_state=0)
     first = model.fit(X, y).predict_proba(X)
     assert switches_correctly(model, PROBES.astype(np.float32))
     draw = torch.rand(1)
@@ -258,7 +258,7 @@ def test_classes_that_look_alike_get_wide_intervals_and_a_warning(options, n_cla
     for seed in range(3):
         rng, y = np.random.default_rng(seed), np.arange(450) % n_classes
         X, new = rng.normal(size=(2, 450, 4)) + 4 * (y == 2)[:, None]
-        model = SwitchingClassifier(cv=3, random_state=seed, **options).fit(X, y)
+        model = without_range(cv=3, random_state=seed, **options).fit(X, y)
         with pytest.warns(PrevalenceWarning, match='apart \\("0" and "1"'):
             interval = model.estimate_prevalence(new).interval
         assert (interval[:2, 0] == 0).all() and (interval[:2, 1] >= 2 / n_classes - 0.02).all()

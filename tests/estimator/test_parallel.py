@@ -19,7 +19,7 @@ def results(method, n_jobs):
 
     X, y = load_iris(return_X_y=True)
     base = make_pipeline(GaussianRandomProjection(3), Traced(min_samples_leaf=3))
-    options = {"method": method, "grid": [0.2, 0.8], "cv": 2, "random_state": 0}
+    options = {"method": method, "grid": [0.2, 0.8], "cv": 2, "resamples": 2, "random_state": 0}
     model = SwitchingClassifier(base, n_jobs=n_jobs, **options).fit(X, y)
     pair = model._route.folds[0].models[0]
     worker = (pair if method == "threshold" else pair[0])[-1].worker_

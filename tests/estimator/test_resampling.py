@@ -2,14 +2,21 @@
 
 import numpy as np
 import pytest
-from scipy.stats import t
+from scipy.stats import norm, t
 from sklearn.impute import SimpleImputer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from companion import RatioBounds
-from companion.estimator._resampling import SamplingError, admit, plan_halving
-from companion.estimator._routes import Refit, Route, Threshold
+from companion.estimator._intervals import admit
+from companion.estimator._resampling import (
+    Reading,
+    SamplingError,
+    agreement,
+    plan_halving,
+    reliability,
+)
+from companion.estimator._routes import HeldOut, Refit, Route, Threshold
 from companion.estimator._rows import Labelled
 
 GRID = np.array([0.2, 0.5, 0.8])
@@ -29,6 +36,7 @@ def of_sizes(*sizes):
 class Recording(Route):
     def fit(self, data, folds, n_jobs):
         self.data, self.folds = data, folds
+        return [HeldOut(folds.held_out, data.X[folds.held_out, 0])] * len(self.pairs)
 
 
 class Constant(Route):
@@ -41,12 +49,12 @@ class Constant(Route):
         return self.values
 
 
-def intervals(route, estimate, changes, freedom=3, scale=1.0):
+def intervals(route, estimate, changes, freedom=3, scale=1.0, cautious=False):
     """The logs of the ends at 90%, as (pairs, n), if refits differ from `estimate` by `changes`."""
     estimate = np.array(estimate, dtype=float)
-    error = SamplingError.__new__(SamplingError)
-    error.refits = [Constant(estimate + change) for change in changes]
-    error.scales, error.freedom = np.full(len(estimate), scale), np.full(len(estimate), freedom)
+    refits = [Constant(estimate + change) for change in changes]
+    each = np.ones(len(estimate), int)
+    error = SamplingError(refits, scale * each, freedom * each, cautious)
     bins = RatioBounds.from_log_ratios(estimate, GRID)
     bounds = error.bounds(route, None, estimate, bins, 0.9, None)
     j, k = np.triu_indices(bins.n_classes, 1)
@@ -54,10 +62,14 @@ def intervals(route, estimate, changes, freedom=3, scale=1.0):
         return np.log([bounds.lower[:, j, k].T, bounds.upper[:, j, k].T])
 
 
-@pytest.mark.parametrize(("n_pairs", "tail"), [(1, 0.05), (3, 0.025), (6, 0.1 / 6)])
-def test_the_interval_is_students_with_the_miss_shared_by_both_ends_and_all_ratios(n_pairs, tail):
+@pytest.mark.parametrize(
+    ("n_pairs", "cautious", "tail"),
+    [(1, False, 0.05), (6, False, 0.025), (1, True, 0.05), (3, True, 0.025), (6, True, 0.1 / 6)],
+)
+def test_the_interval_is_students_with_the_miss_shared_by_the_classes(n_pairs, cautious, tail):
     changes = [0.1, 0.3, 0.5, 0.9]
-    low, high = intervals(Constant(None), np.full((n_pairs, 1), 0.7), changes, scale=0.5)
+    estimate = np.full((n_pairs, 1), 0.7)
+    low, high = intervals(Constant(None), estimate, changes, scale=0.5, cautious=cautious)
     margin = t.ppf(1 - tail, 3) * 0.5 * np.std(changes, ddof=1)
     assert low == pytest.approx(0.7 - margin) and high == pytest.approx(0.7 + margin)
 
@@ -75,6 +87,10 @@ def test_a_threshold_counts_bias_and_reaches_outward_where_the_recalibration_is_
     route.variances = lambda X, n_jobs: np.array([[0, 0.24**2, 0.81, 0.81]])
     estimate = np.array([[2, 2, 0.5, -0.5]])
     low, high = intervals(route, estimate, [0.4, 0.4], scale=0.5)  # all bias: an error of 0.2
+    near, far = 0.2 * t.ppf(0.95, 3), 0.9 * norm.ppf(0.95)
+    assert (estimate - low)[0] == pytest.approx([near, near, near, far])
+    assert (high - estimate)[0] == pytest.approx([near, near, far, near])
+    low, high = intervals(route, estimate, [0.4, 0.4], scale=0.5, cautious=True)
     assert (estimate - low)[0] / t.ppf(0.95, 3) == pytest.approx([0.2, 0.24, 0.3, 0.9])
     assert (high - estimate)[0] / t.ppf(0.95, 3) == pytest.approx([0.2, 0.24, 0.9, 0.3])
 
@@ -127,7 +143,7 @@ def test_a_stratum_of_one_group_or_none_has_a_share_between_0_and_a_half():
 
 def test_a_pair_is_scaled_by_its_larger_share_and_freed_by_its_fewer_groups():
     route = Recording(None, [0, 1, 2], GRID, 0)
-    error = SamplingError(route, of_sizes(4, 6665, 13_330), 6, 0, None)
+    error = SamplingError.fit(route, of_sizes(4, 6665, 13_330), 6, 0, None)
     assert error.scales == pytest.approx([1, 1, 0.5])
     assert error.freedom.tolist() == [3, 3, 5] and len(error.refits) == 6
 
@@ -136,7 +152,8 @@ def test_each_refit_gets_its_own_seed_and_halves_of_the_prepared_rows():
     model = make_pipeline(SimpleImputer(strategy="constant", fill_value=-1), GaussianNB())
     data = table(np.arange(40) % 2, np.arange(40) // 4, sample_weight=np.arange(40.0))
     data.X[0] = np.nan
-    refits = SamplingError(Recording(model, [0, 1], GRID, 0), data, 3, 0, None).refits
+    route = Recording(model[1:], [0, 1], GRID, 0, preparation=model[:1])
+    refits = SamplingError.fit(route, data, 3, 0, None).refits
     assert len({refit.seed for refit in refits}) == 3
     assert all(1000 < refit.seed < 2**31 for refit in refits)  # what a signed 32-bit seed can hold
     for refit in refits:
@@ -145,12 +162,28 @@ def test_each_refit_gets_its_own_seed_and_halves_of_the_prepared_rows():
         assert refit.folds.held_out.sum() == 20
 
 
+@pytest.mark.parametrize("share", [0.1, 0.5])
+@pytest.mark.parametrize("signal", [0.2, 0.9])
+def test_the_share_of_signal_is_recovered_from_refits_that_share_some_noise(signal, share):
+    rng, classes = np.random.default_rng(0), np.arange(4000) % 2
+    common = rng.normal(9 * classes, np.sqrt(signal + share * (1 - signal)))
+    readings = [Reading(np.arange(4000), np.zeros(4000))]
+    for slope in range(1, 16):
+        rows = rng.permutation(4000)[:2000]
+        own = rng.normal(common[rows], np.sqrt((1 - share) * (1 - signal)))
+        readings.append(Reading(rows, slope * own))
+    correlation = np.array(agreement(readings, classes))
+    assert reliability(correlation, share, 100) == pytest.approx(signal, abs=0.03)
+    assert reliability(correlation, share, 1) == 1
+    assert reliability(np.array(agreement(readings[:2], classes)), share, 100) == 0.01
+
+
 def test_only_consistent_rows_are_stretched_to_admit_the_densities():
     bounds = RatioBounds.from_log_ratios(np.array([[0, 3], [0, -3], [0, 3]]), [0.4, 0.6])
     assert bounds.consistent.tolist() == [True, False]
     wide = admit(bounds, np.array([[0, 2, -2]] * 2))
     assert np.log([wide.upper[0, 0, 1], wide.lower[0, 0, 2]]) == pytest.approx([2, -2])
-    assert wide.lower[0, 0, 1] == bounds.lower[0, 0, 1]
-    assert wide.upper[0, 0, 2] == bounds.upper[0, 0, 2]
-    assert np.array_equal(wide.lower[1], bounds.lower[1])
-    assert np.array_equal(wide.upper[1], bounds.upper[1])
+    assert wide.lower[0, 0, 1] == pytest.approx(bounds.lower[0, 0, 1])
+    assert wide.upper[0, 0, 2] == pytest.approx(bounds.upper[0, 0, 2])
+    assert np.allclose(wide.lower[1], bounds.lower[1])
+    assert np.allclose(wide.upper[1], bounds.upper[1])

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 
 from companion import SwitchingClassifier
 from companion.grid import pairwise_log_ratios
-from tests.estimator.test_estimator import LabelsOnly, blobs
+from tests.estimator.test_estimator import LabelsOnly, blobs, without_range
 
 
 def thirds(X, y):
@@ -37,7 +37,7 @@ def thirds(X, y):
 def test_a_frozen_model_keeps_its_accuracy_and_beats_the_usual_calibration(base):
     train, known, (X, y) = thirds(*load_digits(return_X_y=True))
     frozen = FrozenEstimator(base.fit(*train))
-    model = SwitchingClassifier(frozen, random_state=0).fit(*known)
+    model = without_range(frozen, random_state=0).fit(*known)
     peer = CalibratedClassifierCV(frozen, cv=2).fit(*known)
     assert model.score(X, y) >= base.score(X, y) - 0.01
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, peer.predict_proba(X))
@@ -56,7 +56,7 @@ OUTPUTS = {
 def test_miscalibrated_outputs_give_bayes_and_the_prevalence(kind, n_classes):
     sizes = np.arange(1, n_classes + 1)
     (X, y), (new, _) = blobs(600 * sizes[::-1]), blobs(300 * sizes, seed=1)
-    model = SwitchingClassifier(kind, random_state=0).fit(OUTPUTS[kind](2 * X), y)
+    model = without_range(kind, random_state=0).fit(OUTPUTS[kind](2 * X), y)
     rows, chi = OUTPUTS[kind](2 * new), sizes / sizes.sum()
     truth = softmax(2 * new + np.log(chi), axis=1)
     assert np.abs(model.predict_proba(rows, chi) - truth).mean() < 0.015
@@ -79,7 +79,7 @@ def test_recalibration_invents_no_contradiction_and_hides_none(form):
 def test_named_columns_and_a_single_column_are_understood():
     X, y = blobs([50] * 3)
     names, p = np.array(["b", "c", "a"]), softmax(2 * X, axis=1)
-    model = SwitchingClassifier("probabilities", random_state=0)
+    model = without_range("probabilities", random_state=0)
     expected = model.fit(p[:, [2, 0, 1]], names[y]).predict_proba(p[:, [2, 0, 1]])
     frame = pd.DataFrame(p, columns=names)
     assert model.fit(frame, names[y]).predict_proba(frame) == pytest.approx(expected)
@@ -98,7 +98,7 @@ def test_named_columns_and_a_single_column_are_understood():
 def test_an_array_is_read_in_the_order_of_the_named_columns_at_fit(kind, labels, columns):
     X, y = blobs([50] * 3, 3)
     frame = pd.DataFrame(softmax(3 * X, axis=1), columns=columns)
-    model = SwitchingClassifier(kind, random_state=0).fit(frame, np.array(labels)[y])
+    model = without_range(kind, random_state=0).fit(frame, np.array(labels)[y])
     assert model.score(frame, np.array(labels)[y]) > 0.9
     with pytest.warns(UserWarning, match="order that they had at fit"):
         assert np.array_equal(model.predict_proba(frame.to_numpy()), model.predict_proba(frame))
@@ -111,7 +111,7 @@ def test_an_array_is_read_in_the_order_of_the_named_columns_at_fit(kind, labels,
 def test_percentages_after_a_fit_on_probabilities_are_warned_about(n_classes, recwarn):
     X, y = blobs([30] * n_classes)
     scores = expit(pairwise_log_ratios(X).T)
-    model = SwitchingClassifier("scores").fit(scores, y)
+    model = without_range("scores").fit(scores, y)
     model.predict(scores)
     assert not recwarn
     with pytest.warns(UserWarning, match="If they are percentages"):
@@ -121,10 +121,10 @@ def test_percentages_after_a_fit_on_probabilities_are_warned_about(n_classes, re
 def test_reordered_columns_with_numbers_for_names_go_by_class_or_are_refused():
     X, y = blobs([30] * 3)
     frame = pd.DataFrame(X)
-    saved = SwitchingClassifier("logits").fit(frame, y)
+    saved = without_range("logits").fit(frame, y)
     assert np.array_equal(saved.predict_proba(frame[[2, 0, 1]]), saved.predict_proba(X))
     with pytest.raises(ValueError, match="Put them in that order"):
-        SwitchingClassifier(cv=2).fit(frame, y).predict(frame[[2, 0, 1]])
+        without_range(cv=2).fit(frame, y).predict(frame[[2, 0, 1]])
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -133,7 +133,7 @@ def test_a_frozen_model_with_text_labels_is_left_as_it_was(n_classes):
     names = np.array(["z", "y", "x"])
     base = SVC().fit(train[0], names[train[1]])
     before = base.dual_coef_.copy()
-    model = SwitchingClassifier(FrozenEstimator(base)).fit(known[0], names[known[1]])
+    model = without_range(FrozenEstimator(base)).fit(known[0], names[known[1]])
     assert model.score(X, names[y]) > 0.9 and np.array_equal(base.dual_coef_, before)
 
 
@@ -167,11 +167,11 @@ P, Z, FROZEN = SOFTMAX.predict_proba(X), SOFTMAX.decision_function(X), FrozenEst
 )
 def test_outputs_that_would_be_misread_are_refused(estimator, rows, message):
     with pytest.raises(ValueError, match=message):
-        SwitchingClassifier(estimator).fit(rows, Y)
+        without_range(estimator).fit(rows, Y)
 
 
 def test_a_frozen_model_is_not_refitted():
     with pytest.raises(ValueError, match="cannot be refitted"):
-        SwitchingClassifier(FROZEN, method="refit").fit(X, Y)
+        without_range(FROZEN, method="refit").fit(X, Y)
     with pytest.raises(TypeError, match="nothing takes the keywords"):
-        SwitchingClassifier(FROZEN).fit(X, Y, epochs=3)
+        without_range(FROZEN).fit(X, Y, epochs=3)

@@ -50,7 +50,7 @@ def test_weights_undo_a_biased_sample(name):
     drawn = np.random.default_rng(1).random(len(y)) < chance
     new, errors = blobs([200, 200], 1.5, seed=1)[0], []
     for weights in (None, 1 / chance[drawn]):
-        model = clone(MODELS[name]).set_params(random_state=0)
+        model = clone(MODELS[name]).set_params(resamples=0, random_state=0)
         model.fit(X[drawn], y[drawn], sample_weight=weights)
         errors.append(np.abs(model.predict_proba(new, [0.5, 0.5]) - softmax(1.5 * new, 1)).mean())
     assert errors[1] < errors[0] / 1.5
@@ -97,7 +97,7 @@ def test_groups_reach_fit_under_cross_validation_by_routing():
 
     X, y = blobs([20, 20])
     with config_context(enable_metadata_routing=True):
-        model = SwitchingClassifier(cv=Spy(2)).set_fit_request(groups=True)
+        model = SwitchingClassifier(cv=Spy(2), resamples=0).set_fit_request(groups=True)
         cross_val_score(model, X, y, cv=GroupKFold(2), params={"groups": np.arange(40) % 8})
     assert seen == [4, 4]
 
