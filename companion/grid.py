@@ -6,13 +6,15 @@ afterwards, so the grid points on either side of the switch bracket the ratio.
 """
 
 import math
+from collections.abc import Callable, Iterable
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit
 
-from companion._shared.arrays import Floats, as_floats
+from companion._shared.arrays import Codes, Floats, Mask, as_floats
 
 
 def pairs(n_classes: int) -> list[tuple[int, int]]:
@@ -149,13 +151,105 @@ def bin_edges(grid: Floats) -> Floats:
     return np.concatenate([[0.0], grid / (1 - grid), [np.inf]])
 
 
-def switch_bins(says_first: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Indices into `bin_edges` that bracket every switch in sequences of shape ``(n, G)``.
+class Sides(NamedTuple):
+    """A pair's answers, ``(n, G)``. A question that got no answer is in none of the three."""
+
+    first: Mask
+    second: Mask
+    tied: Mask
+
+    @property
+    def answered(self) -> Mask:
+        return self.first | self.second | self.tied
+
+
+def _first_true(mask: Mask) -> Codes:
+    """Each row's first True, counting the columns from 1; one past the last if there is none."""
+    return np.where(mask.any(axis=1), mask.argmax(axis=1), mask.shape[1]) + 1
+
+
+def _last_true(mask: Mask) -> Codes:
+    """Each row's last True, counting the columns from 1; 0 if there is none."""
+    return mask.shape[1] + 1 - _first_true(mask[:, ::-1])
+
+
+def switch_bins(sides: Sides) -> tuple[Codes, Codes, Mask]:
+    """Indices into `bin_edges` that bracket every switch of a sequence, and whether it is monotone.
 
     A sequence is read as if it began with the second class at prevalence 0 and ended with the
-    first at prevalence 1. It is monotone exactly when the two indices are neighbours.
+    first at prevalence 1. A tie is a switch at the very prevalence at which it was declared.
     """
-    size = says_first.shape[1]
-    leading_seconds = np.where(says_first.any(axis=1), says_first.argmax(axis=1), size)
-    trailing_firsts = np.where(says_first.all(axis=1), size, says_first[:, ::-1].argmin(axis=1))
-    return leading_seconds, size + 1 - trailing_firsts
+    earliest_first = _first_true(sides.first)
+    latest_second = _last_true(sides.second)
+    if (sides.first | sides.second).all():  # the paper's case, with neither gaps nor ties
+        return earliest_first - 1, latest_second + 1, latest_second < earliest_first
+
+    columns = np.arange(1, sides.first.shape[1] + 1)
+    earliest_tie = _first_true(sides.tied)
+    latest_tie = _last_true(sides.tied)
+
+    before = _last_true((sides.second | sides.tied) & (columns < earliest_first[:, None]))
+    after = _first_true((sides.first | sides.tied) & (columns > latest_second[:, None]))
+    below = np.minimum(before, earliest_tie)
+    above = np.maximum(after, latest_tie)
+    seconds_lead = latest_second < np.minimum(earliest_tie, earliest_first)
+    firsts_trail = latest_tie < earliest_first
+    return below, above, seconds_lead & firsts_trail
+
+
+def bisect_labels(
+    ask: Callable[[Any, Any, Any, float], Any],
+    items: Iterable[Any],
+    names: Iterable[Any],
+    grid: ArrayLike,
+) -> dict[tuple[Any, Any], NDArray[np.object_]]:
+    """Find each switch by bisection, when every answer costs: 4 questions for 15 prevalences.
+
+    It **assumes that each label is monotone** and the same whenever it is asked. The bounds are
+    then those of the whole grid. It cannot test that, and its labels always look monotone, so first
+    ask the whole grid about a few dozen items. An answer that is neither class ends that search.
+
+    Parameters
+    ----------
+    ask : callable
+        ``ask(item, first, second, q)`` returns the class that the system chooses when ``first`` has
+        the prevalence q, or None.
+    items : iterable
+        The n things to classify.
+    names : iterable
+        The classes.
+    grid : array_like
+        Rising prevalences.
+
+    Returns
+    -------
+    dict
+        Labels for `RatioBounds.from_labels`, with None where no question was needed.
+
+    Examples
+    --------
+    >>> from companion.grid import bisect_labels, uniform_grid
+    >>> def ask(ratio, first, second, q):
+    ...     return first if q > (1 - q) * ratio else second
+    ...
+    >>> bisect_labels(ask, [2.0], ["well", "ill"], uniform_grid(7))["well", "ill"].tolist()
+    [[None, None, None, 'ill', 'ill', 'well', None]]
+    """
+    prevalences = check_grid(grid).tolist()
+    items = list(items)
+    labels = {}
+    for first, second in combinations(names, 2):
+        answers = np.full((len(items), len(prevalences)), None)
+        for row, item in zip(answers, items, strict=True):
+            low, high = 0, len(prevalences)
+            while low < high:
+                middle = (low + high) // 2
+                row[middle] = ask(item, first, second, prevalences[middle])
+                if row[middle] == first:
+                    high = middle
+                elif row[middle] == second:
+                    low = middle + 1
+                else:
+                    break
+        labels[first, second] = answers
+    return labels

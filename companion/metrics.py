@@ -193,6 +193,25 @@ def class_indices(classes: ArrayLike, n_classes: int, names: ArrayLike | None = 
     return places[codes]
 
 
+def true_classes(bounds: RatioBounds, classes: ArrayLike, names: ArrayLike | None = None) -> Codes:
+    """`class_indices` for the points of `bounds`, by its own names unless others are given.
+
+    Examples
+    --------
+    >>> from companion import RatioBounds
+    >>> from companion.metrics import true_classes
+    >>> bounds = RatioBounds.from_labels({("well", "ill"): ["ill", "well"]}, [0.5])
+    >>> true_classes(bounds, ["ill", "ill"]).tolist()
+    [1, 1]
+    """
+    if bounds.names and names is not None and tuple(np.asarray(names, object)) != bounds.names:
+        raise ValueError(f"names must be those of the bounds, in their order: {bounds.names}")
+    truth = class_indices(classes, bounds.n_classes, bounds.names or names)
+    if len(truth) != len(bounds):
+        raise ValueError(f"classes must have shape ({len(bounds)},), not {truth.shape}")
+    return truth
+
+
 def most_probable(posterior: Floats) -> Codes:
     """The index of the most probable class in each row. A tie goes to the earlier class.
 
@@ -248,12 +267,9 @@ def scorecard(
     0.5
     """
     posterior = bounds.posterior(prevalence)
-    n_points, n_classes = posterior.shape
-    truth = class_indices(classes, n_classes, names)
-    if len(truth) != n_points:
-        raise ValueError(f"classes must have shape ({n_points},), not {truth.shape}")
+    truth = true_classes(bounds, classes, names)
     correct = most_probable(posterior) == truth
-    of_truth = np.maximum(posterior[np.arange(n_points), truth], np.finfo(float).eps)
+    of_truth = np.maximum(posterior[np.arange(len(truth)), truth], np.finfo(float).eps)
     return {
         "accuracy": float(correct.mean()),
         "log loss": float(-np.log(of_truth).mean()),

@@ -5,6 +5,7 @@ import numpy as np
 from companion._shared.arrays import Floats, Mask
 from companion.bounds._packing import unpack
 from companion.bounds._speed import unbuffered
+from companion.bounds.bayes import posterior_from_ratios
 
 _LARGEST_RATIO = 1e100  # stands in for infinity, so that a sum of ratios stays finite
 
@@ -51,6 +52,5 @@ def coupled_posterior(lower: Floats, upper: Floats, chi: Floats) -> Floats:
         first = 1 / (1 + lower) + 1 / (1 + upper)
         second = 1 / (1 + 1 / lower) + 1 / (1 + 1 / upper)
         ratio = np.clip(second / first, 1 / _LARGEST_RATIO, _LARGEST_RATIO)
-    ratios = unpack(ratio, ratio)
-    weights = chi[:, None] / np.einsum("jkb,k->jb", ratios, chi)
+    weights = posterior_from_ratios(unpack(ratio, ratio).transpose(2, 0, 1), chi).T
     return weights / weights.sum(axis=0)

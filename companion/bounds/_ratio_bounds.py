@@ -12,7 +12,7 @@ from it to an infinite bound, or to a cycle whose product exceeds 1. The other c
 :math:`O(K^3)` operations a point.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, islice
 from typing import Any, Self
@@ -23,11 +23,13 @@ from numpy.typing import ArrayLike
 from companion._shared.arrays import Codes, Floats, Mask, as_floats, check_prevalence
 from companion.bounds import (
     _closure,
+    _labels,
     _packing,
     _posteriors,
     _reasons,
     _speed,
     _sure_loss,
+    _switching,
     _vertices,
 )
 from companion.grid import count_classes, pairs, pairwise_log_ratios
@@ -51,6 +53,8 @@ class RatioBounds:
     ----------
     n_classes : int
         K. ``len(bounds)`` is n, and ``bounds[rows]`` picks points.
+    names : tuple or None
+        The classes in their order, if `from_labels` was given names.
     lower, upper : array of shape (n, K, K)
         The bounds, with their reciprocals below the diagonal.
     consistent, monotone, width : array of shape (n,)
@@ -73,6 +77,8 @@ class RatioBounds:
     (array([[0.1  , 0.222, 0.588]]), array([[0.125, 0.3  , 0.667]]))
     """
 
+    names: tuple[Any, ...] | None = None
+
     def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
         self._store(*_packing.pack_bounds(lower, upper))
 
@@ -88,27 +94,58 @@ class RatioBounds:
         vars(self).update(state, _monotone=flags)
 
     @classmethod
-    def _packed(cls, lower: Floats, upper: Floats, monotone: Mask | None = None) -> Self:
+    def _packed(
+        cls,
+        lower: Floats,
+        upper: Floats,
+        monotone: Mask | None = None,
+        names: tuple[Any, ...] | None = None,
+    ) -> Self:
         bounds = cls.__new__(cls)
         bounds._store(lower, upper, monotone)
+        bounds.names = names
         return bounds
 
     @classmethod
-    def from_labels(cls, labels: _packing.Labels, grid: ArrayLike) -> Self:
+    def from_labels(
+        cls,
+        labels: _labels.Labels,
+        grid: ArrayLike,
+        *,
+        names: Iterable[Any] | None = None,
+        tie: Hashable = None,
+        check_switching: bool = True,
+    ) -> Self:
         """Bracket each ratio by the prevalences at which the pair's label switches.
 
         The end bins are open: a label that never switches gives a bound of 0 or infinity. A label
         that switches more than once gives an interval from its first switch to its last. If nearly
-        all the switches go the wrong way, as when the grid holds class k's prevalence,
-        there is a warning.
+        all the switches go the wrong way, there is a warning.
+
+        - **No answer** is a masked entry, None, NaN, -1 or "". Its neighbours bracket the ratio.
+        - **Repeats and both orders** vote. An even split counts as no answer.
+        - **Single answers**, one prevalence for each pair as from a judge, give labels but no
+          confidence. A point at which they go round in a circle is inconsistent.
 
         Parameters
         ----------
         labels : dict or array
-            For ``j < k``, ``labels[j, k]`` has shape ``(n, len(grid))`` and holds j or k. An array
-            of shape ``(pairs, n, len(grid))``, in `itertools.combinations` order, works too.
+            ``labels[a, b]`` holds the class a or b, in the shape ``(n, len(grid))`` or
+            ``(n, len(grid), repeats)``; with one prevalence, ``(n,)`` will do. Give each pair in
+            either order, or both. An array of shape ``(pairs, n, len(grid))``, in
+            `itertools.combinations` order, works too.
         grid : array
-            Class j's prevalence, rising strictly between 0 and 1.
+            The prevalence of a, the key's first class, rising strictly between 0 and 1.
+        names : iterable, optional
+            The classes, in the order that all results use. By default whole numbers count from 0,
+            and other names come in the order in which the keys mention them.
+        tie : optional
+            The answer that says the two classes are exactly as likely, which fixes their ratio.
+        check_switching : bool, default True
+            A system that ignores the prevalence never switches, and so would look sure of
+            everything. If 20 or more points have such a label, and the others show no response to
+            the prevalence either, warn and keep only the answers nearest to even odds. With False,
+            each point's bounds depend on its own labels alone.
 
         Examples
         --------
@@ -116,8 +153,15 @@ class RatioBounds:
         >>> bounds = RatioBounds.from_labels({(0, 1): [[1, 1, 0], [1, 1, 1]]}, [0.25, 0.5, 0.75])
         >>> bounds.lower[:, 0, 1], bounds.upper[:, 0, 1]
         (array([1., 3.]), array([ 3., inf]))
+        >>> judge = {("a", "b"): ["a", "a"], ("b", "c"): ["b", None], ("c", "a"): ["c", "c"]}
+        >>> bounds = RatioBounds.from_labels(judge, [0.5])
+        >>> bounds.names, bounds.consistent
+        (('a', 'b', 'c'), array([False,  True]))
         """
-        return cls._packed(*_packing.pack_labels(labels, grid))
+        answers = _labels.read(labels, grid, names, tie)
+        counted = answers.names == list(range(len(answers.names)))
+        intervals = _switching.intervals(answers, check_switching)
+        return cls._packed(*intervals, None if counted else tuple(answers.names))
 
     @classmethod
     def from_log_ratios(cls, log_ratios: ArrayLike, grid: ArrayLike | None = None) -> Self:
@@ -147,12 +191,15 @@ class RatioBounds:
     @classmethod
     def concatenate(cls, parts: Sequence["RatioBounds"]) -> Self:
         """Join the points of several bounds with the same classes."""
-        if len({part.n_classes for part in parts}) != 1:
-            raise ValueError("concatenate needs one or more bounds with the same number of classes")
+        if len({(part.n_classes, part.names) for part in parts}) != 1:
+            raise ValueError(
+                "concatenate needs one or more bounds with the same number of classes and names"
+            )
         return cls._packed(
             np.hstack([part._lower for part in parts]),
             np.hstack([part._upper for part in parts]),
             np.hstack([part._monotone for part in parts]),
+            parts[0].names,
         )
 
     def __len__(self) -> int:
@@ -160,7 +207,9 @@ class RatioBounds:
 
     def __getitem__(self, index: Any) -> Self:
         rows: Any = [index] if isinstance(index, int | np.integer) else index
-        return self._packed(self._lower[:, rows], self._upper[:, rows], self._monotone[:, rows])
+        return self._packed(
+            self._lower[:, rows], self._upper[:, rows], self._monotone[:, rows], self.names
+        )
 
     def __repr__(self) -> str:
         return f"<RatioBounds of {len(self)} points and {self.n_classes} classes>"
@@ -175,7 +224,8 @@ class RatioBounds:
         j, k = np.array(list(combinations(kept, 2))).T
         known = pairs(self.n_classes)
         flags = self._monotone[[known.index((min(two), max(two))) for two in combinations(kept, 2)]]
-        return self._packed(self.lower[:, j, k].T, self.upper[:, j, k].T, flags)
+        names = tuple(self.names[place] for place in kept) if self.names else None
+        return self._packed(self.lower[:, j, k].T, self.upper[:, j, k].T, flags, names)
 
     def log_intervals(self) -> tuple[Floats, Floats]:
         """The intervals' ends ``(low, high)`` as log ratios, each of shape ``(pairs, n)``."""
@@ -205,7 +255,7 @@ class RatioBounds:
             raise ValueError("low must not exceed high, and neither may hold NaN")
         lower, _ = _packing.pack_log_ratios(start, None)
         _, upper = _packing.pack_log_ratios(stop, None)
-        return self._packed(lower, upper, self._monotone)
+        return self._packed(lower, upper, self._monotone, self.names)
 
     def _square(self, above: Floats, below: Floats) -> Floats:
         square = np.ones((len(self), self.n_classes, self.n_classes))
@@ -299,7 +349,8 @@ class RatioBounds:
         return factor, classes
 
     def _names(self, names: Sequence[Any] | None) -> list[str]:
-        words = [str(name) for name in (range(self.n_classes) if names is None else names)]
+        own = self.names or range(self.n_classes)
+        words = [str(name) for name in (own if names is None else names)]
         if len(words) != self.n_classes:
             raise ValueError(f"names must name {self.n_classes} classes, not {len(words)}")
         return words
@@ -307,7 +358,7 @@ class RatioBounds:
     def reason(self, i: int, names: Sequence[Any] | None = None) -> str:
         """Say which ratios contradict each other at point `i`, and by how much.
 
-        Without `names`, the classes count from 0.
+        Without `names`, the classes have their own, or count from 0.
 
         Examples
         --------
@@ -387,7 +438,7 @@ class RatioBounds:
             high = np.clip(high, low, self._upper[:, rows])
             np.copyto(lower[:, rows], low, where=known)
             np.copyto(upper[:, rows], high, where=known)
-        return self._packed(lower, upper, self._monotone)
+        return self._packed(lower, upper, self._monotone, self.names)
 
     def posterior_bounds(self, prevalence: ArrayLike) -> tuple[Floats, Floats]:
         r"""Tight bounds ``(low, high)``, each ``(n, K)``, on the posteriors over the feasible set.

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats
-from companion._shared.ties import first_largest
+from companion._shared.ties import TIE, first_largest
 from companion.bounds._closure import TOLERANCE
 from companion.bounds._speed import LARGEST_LOG
+from companion.bounds._switching import STRICTLY
 
 
 def _number(log_value: float) -> str:
@@ -52,6 +53,12 @@ def _shortest_contradiction(edges: Floats, among: list[int]) -> list[int] | None
     return None
 
 
+def _is_circle_of_answers(edges: Floats, cycle: list[int]) -> bool:
+    """Whether each step says only that the next class is denser, as an answer at even odds does."""
+    steps = [edges[step] for step in pairwise([*cycle, cycle[0]])]
+    return bool(np.allclose(steps, math.log(STRICTLY), rtol=0, atol=TIE))
+
+
 def explain(edges: Floats, names: Sequence[str]) -> str:
     """Rule out every class of an inconsistent point, given its ``(K, K)`` log lower bounds."""
 
@@ -79,6 +86,9 @@ def explain(edges: Floats, names: Sequence[str]) -> str:
             if not cycle:
                 sentences.append("The remaining ratios contradict each other by a rounding error.")
                 break
+            if _is_circle_of_answers(edges, cycle):
+                order = " > ".join(f"P({names[k]})" for k in reversed([*cycle, cycle[0]]))
+                return f"The answers go round in a circle, which no densities can: {order}."
             chain = list(pairwise(cycle))
             implied = sum(edges[step] for step in chain)
             allowed = -edges[cycle[-1], cycle[0]]

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
-from companion._shared.arrays import Floats, as_floats, check_prevalence
+from companion._shared.arrays import Floats
 from companion.bounds import RatioBounds
+from companion.theory.cross_entropy import optimal_softmax
 
 _EDGE = 1e-12  # the search stays this far from 0 and 1, where the slope can be infinite
 
@@ -35,12 +36,7 @@ def inherent_uncertainty(densities: ArrayLike, prevalence: ArrayLike) -> Floats:
     >>> inherent_uncertainty([[1, 3], [2, 2], [0, 5]], [0.5, 0.5])
     array([0.25, 0.5 , 0.  ])
     """
-    values = as_floats(densities, "densities")
-    if values.ndim == 0 or not np.all(np.isfinite(values) & (values >= 0)):
-        raise ValueError("densities must be finite and not negative, with shape (..., K)")
-    joint = values * check_prevalence(prevalence, values.shape[-1])
-    with np.errstate(invalid="ignore"):
-        return 1 - joint.max(axis=-1) / joint.sum(axis=-1)
+    return 1 - optimal_softmax(densities, prevalence).max(axis=-1)
 
 
 def _likeliest_share(ratios: Floats, if_flat: float) -> float:

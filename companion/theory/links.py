@@ -238,4 +238,5 @@ def ratio_by_switching(
     tiny = np.finfo(float).eps
     posteriors = np.clip(q / (q + (1 - q) * true[:, None]), tiny, 1 - tiny)
     scores = np.array([best_score(loss, p, interval) for p in posteriors])
-    return RatioBounds.from_labels({(0, 1): np.where(scores > 0, 0, 1)}, q)
+    labels = {(0, 1): np.where(scores > 0, 0, 1)}
+    return RatioBounds.from_labels(labels, q, check_switching=False)

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
 
 from companion._shared.arrays import Floats, check_prevalence
+from companion.bounds.bayes import posterior_from_ratios
 from companion.theory._checks import (
     TOLERANCE,
     as_log_matrix,
@@ -22,9 +22,14 @@ def _log_terms(logs: Floats, chi: Floats) -> tuple[Floats, Floats]:
     """
     live = support_of(logs) & (chi > 0)
     log_chi = as_logs(chi, "prevalence", log=False)
-    log_odds = np.where(live[..., None], logs, 0.0) + log_chi
-    log_odds -= np.where(live, log_chi, 0.0)[..., None]
-    return np.where(live, -logsumexp(log_odds, axis=-1), -np.inf), log_odds
+    live_rows = np.where(live[..., None], logs, 0.0)
+    log_odds = live_rows + log_chi - np.where(live, log_chi, 0.0)[..., None]
+    # Each row is divided by its largest ratio that counts, so that none overflows.
+    counted = np.where(chi > 0, live_rows, -np.inf)
+    largest = counted.max(axis=-1)
+    scaled = posterior_from_ratios(np.exp(counted - largest[..., None]), chi)
+    log_terms = as_logs(scaled, "posterior", log=False) - largest
+    return np.where(live, log_terms, -np.inf), log_odds
 
 
 def pairwise_posterior(ratios: ArrayLike, prevalence: ArrayLike, *, log: bool = False) -> Floats:

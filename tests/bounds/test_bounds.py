@@ -12,7 +12,7 @@ from scipy.special import softmax
 from scipy.stats import binom
 
 from companion import RatioBounds
-from companion.bounds import _packing
+from companion.bounds import _switching
 from companion.grid import bayes_labels, log_odds_grid, pairs, uniform_grid
 from tests import oracle
 
@@ -347,7 +347,11 @@ def test_labels_ordered_by_the_other_prevalence_warn_and_the_advice_mends_them()
 
 def test_coin_flips_seldom_pass_for_a_reversed_grid():
     for n in range(1, 200):
-        alarms = [back for back in range(n + 1) if _packing._looks_reversed(n - back, back)]
+        alarms = [
+            back
+            for back in range(n + 1)
+            if _switching.Movement(n - back, back, back).looks_reversed
+        ]
         assert binom.pmf(alarms, n, 0.5).sum() < 0.01
 
 

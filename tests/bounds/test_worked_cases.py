@@ -77,13 +77,13 @@ def test_a_bad_interval_is_refused_for_its_own_cause(interval, cause):
         point(2, {(0, 1): interval})
 
 
-@pytest.mark.parametrize("labels", [{(1, 1): 0}, {(1, 0): 0}, {(0, 1, 2): 0}, {range(2): 0}])
-def test_labels_must_be_keyed_by_ordered_pairs(labels):
+@pytest.mark.parametrize("labels", [{(1, 1): 0}, {(0, 1, 2): 0}, {range(2): 0}])
+def test_labels_must_be_keyed_by_pairs(labels):
     with pytest.raises(ValueError, match="keyed by pairs"):
         RatioBounds.from_labels(labels, [0.5])
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 1, 1), (2, 2)])
+@pytest.mark.parametrize("shape", [(2, 3, 1, 1), (2,)])
 def test_an_array_of_labels_must_have_a_known_shape(shape):
     with pytest.raises(ValueError, match="or have shape"):
         RatioBounds.from_labels(np.zeros(shape), [0.5])
