@@ -10,12 +10,13 @@ The last axis of every array runs over a block of b points.
 """
 
 from companion._shared.arrays import Floats, Mask
-from companion.bounds._speed import Paths, leads_to
+from companion.bounds._speed import Paths, leads_to, unbuffered
 
 #: A cycle contradicts itself when its log product exceeds this, so exact ties are consistent.
 TOLERANCE = 1e-9
 
 
+@unbuffered()
 def close(edges: Floats) -> Floats:
     """The closure ``(K, K, b)``. Only the rows of W* mean anything. Overwrites `edges`."""
     paths = Paths(edges)
@@ -24,6 +25,7 @@ def close(edges: Floats) -> Floats:
     return paths.products()
 
 
+@unbuffered()
 def support(edges: Floats) -> Mask:
     """W*, the classes ``(K, b)`` that can have positive density. Overwrites `edges`.
 

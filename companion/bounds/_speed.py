@@ -47,13 +47,13 @@ class Paths:
     """The best products so far, ``(K, K, b)``, which start as the `edges` and overwrite them.
 
     They are kept as they are where that is safe, since it is faster, and otherwise as logarithms.
+    Use them within `unbuffered`.
     """
 
     def __init__(self, edges: Floats) -> None:
         self._in_logs = edges.max() >= _LARGEST_PRODUCT ** (1 / len(edges))
         self.has_infinite_edge = edges.max(axis=1) == np.inf if self._in_logs else False
-        with unbuffered():
-            self._best = np.log(edges, out=edges) if self._in_logs else edges
+        self._best = np.log(edges, out=edges) if self._in_logs else edges
         self._through = aligned(edges.shape)
 
     def pass_through(self, m: int, among: slice = slice(None)) -> None:
@@ -61,10 +61,9 @@ class Paths:
         chain = np.add if self._in_logs else np.multiply
         best = self._best[among, among]
         through = self._through[among, among]
-        with unbuffered():
-            chain(self._best[among, m, None], self._best[None, m, among], out=through)
-            # An infinite bound chained to no bound gives NaN, which fmax reads as "no path".
-            np.fmax(best, through, out=best)
+        chain(self._best[among, m, None], self._best[None, m, among], out=through)
+        # An infinite bound chained to no bound gives NaN, which fmax reads as "no path".
+        np.fmax(best, through, out=best)
 
     def _as_products(self, values: Floats) -> Floats:
         if not self._in_logs:

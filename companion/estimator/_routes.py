@@ -319,7 +319,8 @@ class Refit(Route):
     def ratios(self, X: Rows, n_jobs: int | None) -> tuple[Floats, RatioBounds]:
         labels = self._labels(X, n_jobs)
         first, second = np.array(self.pairs, np.int16).T[:, :, None, None]
-        bounds = RatioBounds.from_labels(np.where(labels, second, first), self.grid)
+        classes = np.where(labels, second, first)
+        bounds = RatioBounds.from_labels(classes, self.grid, check_switching=False)
         return switch_points(labels, self.grid), bounds
 
     def interval(self, X: Rows, spread: Spread, bins: RatioBounds, n_jobs: int | None) -> Interval:

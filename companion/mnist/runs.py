@@ -80,7 +80,9 @@ class Run:
     def bounds(self, split: str = "test") -> RatioBounds:
         """The ratio bounds of the split ``"train"``, ``"test"`` or ``"unseen"``."""
         if split not in self._bounds:
-            self._bounds[split] = RatioBounds.from_labels(self.labels[split], self.grid)
+            self._bounds[split] = RatioBounds.from_labels(
+                self.labels[split], self.grid, check_switching=False
+            )
         return self._bounds[split]
 
     def prevalence(self, split: str = "test") -> Floats:

@@ -14,10 +14,10 @@ from companion._shared.arrays import Codes, Floats
 from companion.bounds import RatioBounds
 from companion.metrics import (
     EDGES,
-    class_indices,
     most_probable,
     reliability,
     scorecard,
+    true_classes,
     wilson_interval,
 )
 from companion.mnist.runs import Run
@@ -161,9 +161,7 @@ def table_2(
     >>> table.loc["All", ["samples", "correct"]].tolist()
     [3, 2]
     """
-    truth = class_indices(classes, bounds.n_classes, names)
-    if truth.shape != (len(bounds),):
-        raise ValueError(f"classes must have shape ({len(bounds)},), not {truth.shape}")
+    truth = true_classes(bounds, classes, names)
     if paper and paper not in PAPER_TABLE_2:
         raise ValueError(f"paper must be 'train' or 'test', not {paper!r}")
 

@@ -138,7 +138,7 @@ class Family:
         RatioBounds
             The bounds at the n rows. Its classes are in the order of `classes`.
         """
-        return RatioBounds.from_labels(self.labels(X), self.grid)
+        return RatioBounds.from_labels(self.labels(X), self.grid, check_switching=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the family to one ``.npz`` file, atomically.

@@ -330,7 +330,7 @@ def switch_points(margins: Floats, grid: ArrayLike) -> tuple[Floats, Floats]:
         raise ValueError("the margins are not finite: training diverged; lower the learning rate")
     by_point = np.concatenate(margins.swapaxes(1, 2))  # a row for each run and reading
     labels = (by_point <= 0).astype(int)
-    bounds = RatioBounds.from_labels({(0, 1): labels}, grid)
+    bounds = RatioBounds.from_labels({(0, 1): labels}, grid, check_switching=False)
     lowest_switch_point = 1 - 1 / (1 + bounds.lower[:, 0, 1])
     middle = lowest_switch_point + bounds.width / 2
     non_monotone = (~bounds.monotone).astype(float)

@@ -87,6 +87,7 @@ def test_widening_never_breaks_consistency(seed, n_classes):
 
 @quick
 @seeds_and_sizes
+@pytest.mark.filterwarnings("ignore:These labels do not follow")  # the widest spread never switches
 def test_true_densities_are_always_inside(seed, n_classes):
     rng = np.random.default_rng(seed)
     log_p = rng.normal(0, rng.choice([1, 5, 500]), (50, n_classes))
