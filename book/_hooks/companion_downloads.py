@@ -39,9 +39,10 @@ for module, source in needs.items():
         pip = [sys.executable, "-m", "pip", "install", "--quiet", source]
         subprocess.run(pip, check=True)
 importlib.invalidate_caches()"""
-#: An import of torch, or of a part of the package that may import it (see the layers).
+#: An import of torch, or of a part of the package that needs it. The package does not install it.
 _IMPORTS_TORCH = re.compile(
-    r"^(?:import|from) (?:torch|companion\.(?:training|mnist|theory\b.*\blinks))\b", re.MULTILINE
+    r"^(?:import|from) (?:torch|companion\.(?:training|mnist\.experiment|theory\.links))\b",
+    re.MULTILINE,
 )
 
 

@@ -1,5 +1,6 @@
 """The book away from its pages: as notebooks, and on Colab and Binder."""
 
+import ast
 import importlib.util
 import os
 import re
@@ -80,6 +81,19 @@ def test_each_download_says_what_to_install_and_has_no_link_that_needs_the_book(
         assert "needs the book's package `companion`" in notebook.cells[0].source
         text = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
         assert not re.findall(r"\]\((?!https?:)(?:#|\S+\.(?:ipynb|md))\S*", text), path.name
+
+
+def test_a_download_that_does_not_ask_for_torch_imports_none():
+    light = [
+        path
+        for path in SITE.glob("_sources/chapters/*.ipynb")
+        if "and torch" not in nbformat.read(path, as_version=4).cells[0].source
+    ]
+    assert {"gaussians", "hard_labels"} <= {path.stem for path in light}
+    statements = [node for path in light for cell in code(path) for node in ast.parse(cell).body]
+    imports = {ast.unparse(s) for s in statements if isinstance(s, ast.Import | ast.ImportFrom)}
+    program = "\n".join([*imports, "import sys", "sys.exit('torch' in sys.modules)"])
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_without_a_repository_the_first_cell_gives_the_command(downloads):
