@@ -1,4 +1,4 @@
-"""Sphinx hook: list what search.js finds by name or number: chapters, boxes, equations, versions."""
+"""Sphinx hook: list the chapters, boxes, equations and versions, for search.js."""
 
 import json
 import re
