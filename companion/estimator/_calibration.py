@@ -199,12 +199,15 @@ class JointCalibration:
         The logarithms of the classes' total weights, which turn posteriors into densities.
     coefficients : array of shape (2 + K + K * K,)
         The two shared slopes, the intercepts, and the matrix line by line.
+    reach : float
+        As in `Calibration`.
     """
 
     scale: float
     log_sizes: Floats
     mean: Floats = field(default_factory=lambda: np.empty(0))
     coefficients: Floats = field(default_factory=lambda: np.empty(0))
+    reach: float = _FURTHEST
 
     @classmethod
     def fit(cls, logits: Floats, classes: Codes, counts: Floats) -> Self:
@@ -212,6 +215,7 @@ class JointCalibration:
         margins = np.ptp(_best_two(logits), axis=1) / 2
         scale = median(margins, counts) or float(margins.max()) or 1.0  # the first above 0
         fitted = cls(scale, log_sizes=np.log(np.bincount(classes, counts)))
+        fitted.reach = _reach(np.abs(_from_boundary(logits)) / scale)
         terms = fitted._terms(logits)
         fitted.mean = np.average(terms[0], axis=0, weights=counts)
         fitted.coefficients = fitted._fit(terms, classes, counts)
@@ -219,9 +223,9 @@ class JointCalibration:
 
     def _terms(self, logits: Floats) -> Floats:
         """The bent and the straight logits, ``(2, n, K)``."""
-        x = (logits - _best_two(logits).mean(axis=1, keepdims=True)) / self.scale
+        x = _from_boundary(logits) / self.scale
         bent = np.arcsinh(x / _BEND) / np.arcsinh(1 / _BEND)
-        return np.stack([bent, x.clip(-_FURTHEST, _FURTHEST)])
+        return np.stack([bent, x.clip(-self.reach, self.reach)])
 
     def _apply(self, coefficients: Floats, terms: Floats) -> Floats:
         n_classes = len(self.mean)
@@ -261,3 +265,7 @@ class JointCalibration:
 
 def _best_two(logits: Floats) -> Floats:
     return np.sort(logits)[:, -2:]
+
+
+def _from_boundary(logits: Floats) -> Floats:
+    return logits - _best_two(logits).mean(axis=1, keepdims=True)
