@@ -55,7 +55,7 @@ class Request(Options):
         ['ill=0.02']
         """
         known = options_of(command)
-        chosen = {}
+        chosen: dict[str, Any] = {}
         for name, value in given.items():
             if name not in known:
                 raise ValueError(

@@ -76,17 +76,6 @@ FAULTS = {
         assay(width=1, m0=slipped(assay().m0, "", range(1, 40, 2))),
     ),
     "clock": ("Row order", "'x'", assay(SORTED, x=np.cumsum(1 + 0.1 * noise()))),
-    "sample in triplicate": (
-        "Replicates",
-        "--group 'sample_id'",
-        repeated(3, 1, sample_id=np.arange(3 * N) // 3),
-    ),
-    "one repeat donor": ("Replicates", "--group 'donor'", assay(donor=[0, *range(N - 1)])),
-    "unusual identifier": (
-        "Replicates",
-        "--group 'tube'",
-        repeated(2, 2, 1, tube=[f"T{i // 2}" for i in range(2 * N)]),
-    ),
     "unnamed duplicates": ("Replicates", "near twin", repeated(2, 4)),
     "unnamed noisy triplicates": ("Replicates", "near twin", repeated(3, 30, 0.3)),
     "unnamed sextuplicates": ("Replicates", "near twin", repeated(6, 10)),
@@ -169,7 +158,7 @@ HARMLESS = {
 @pytest.mark.parametrize("case", HARMLESS)
 def test_a_harmless_table_is_left_alone(read, case):
     data = read(HARMLESS[case])
-    assert check(data) == [] and not data.wild_cells.any()
+    assert check(data) == [] and not data.wild_cells.any() and data.groups is None
 
 
 @pytest.mark.parametrize(
@@ -184,8 +173,42 @@ def test_a_column_that_is_left_out_leaks_only_once_it_is_chosen(read, table, top
     assert [finding.topic for finding in check(read(table, columns=["*", "x"]))] == [topic]
 
 
+@pytest.mark.parametrize(
+    ("column", "size", "table"),
+    [
+        ("sample_id", N, repeated(3, 1, sample_id=np.arange(3 * N) // 3)),
+        ("donor", N - 1, assay(donor=[0, *range(N - 1)])),
+        ("x", N, repeated(2, 2, 1, x=[f"T{i // 2}" for i in range(2 * N)])),
+        ("donor", N // 2, repeated(2, 1, SID=np.arange(2 * N) // 2, donor=np.arange(2 * N) // 4)),
+    ],
+)
+def test_repeat_donors_and_samples_are_grouped_unasked(read, column, size, table):
+    data = read(table)
+    assert data.schema.group == column and len(set(data.groups)) == size
+    assert f"Column {column!r} repeats" in data.notes[-1] and check(data) == []
+
+
+def test_given_groups_that_cut_through_donors_are_named(read):
+    table = assay(donor=np.arange(N) // 2, x=np.arange(N) % 11)
+    (finding,) = check(read(table, group="x"))
+    assert '--group "donor"' in finding.text
+
+
+def test_too_few_donors_are_refused_and_a_yes_or_no_is_no_donor(read):
+    with pytest.raises(ValueError, match="only 3 groups of 'donor'"):
+        read(assay(donor=np.arange(N) % 6))
+    assert read(assay(patient=np.where(noise() > 0, "yes", "no"))).groups is None
+
+
+def test_blanks_and_standards_are_not_held_to_the_audited_range(read):
+    stored = read(assay()).schema
+    plate = assay(Y[:20], seed=5, sample=[f"STD{i % 8}" for i in range(14)] + [*"abcdef"])
+    plate.loc[:13, "m0"] = [0, 5000] * 7
+    assert check_new(read(plate, stored), stored) == []
+    assert check_new(read(plate.drop(columns="sample"), stored), stored) != []
+
+
 def test_following_the_advice_ends_the_caution(read):
-    assert check(read(FAULTS["sample in triplicate"][2], group="sample_id")) == []
     assert check(read(repeated(3, 10, x=np.arange(3 * N) // 3), group="x")) == []
     assert check(read(assay(plate=np.arange(N) % 12), group="plate")) == []
     assert check(read(FAULTS["copy with gaps"][2], ignore=["x"])) == []

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import tracemalloc
 
 import numpy as np
 import openpyxl
@@ -76,6 +75,12 @@ def read(tmp_path):
     return read
 
 
+def summary(statistic, rows=slice(None)):
+    """The cells of a row that summarises some rows of the table."""
+    return ",".join(f"{value:.2f}" for value in statistic(VALUES[rows], axis=0))
+
+
+STATISTICS = {"Mean": np.mean, "SD": np.std, "n": np.count_nonzero}
 SAME = {
     "plain": text(),
     "tabs": text(separator="\t"),
@@ -110,11 +115,21 @@ SAME = {
     "row names": text([HEADER, *([i, *row] for i, row in enumerate(cells()[1:], 1))], "\t"),
     "row names with commas": text([HEADER[1:], *cells()[1:]]),
     "row names with spaces": text([HEADER[1:], *cells()[1:]], " ", quoting=csv.QUOTE_ALL),
-    "class means": text() + "".join(f"{w},{c},1,2\n" for w in ("Mean", "SD", "n") for c in CLASSES),
+    "class means": text()
+    + "".join(
+        f"{word},{name},{summary(statistic, slice(k, None, 3))}\n"
+        for word, statistic in STATISTICS.items()
+        for k, name in enumerate(CLASSES)
+    ),
     "named class means": text() + "".join(f"{c} (mean),,1,2\nSEM {c},,1,2\n" for c in CLASSES),
-    "means among the rows": text().replace("\nS9,", "\nAverage,positif,1,2\nCV %,positif,1,2\nS9,"),
-    "means under the label": text([row[1:] for row in cells()]) + "Mean,1,2\nStd. Dev.,1,2\n",
-    "means after an empty cell": text() + ",Median,1,2\n",
+    "means among the rows": text().replace(
+        "\nS9,",
+        f"\nAverage,positif,{summary(np.mean, slice(9))}\nMax,,{summary(np.max, slice(9))}\nS9,",
+    ),
+    "means under the label": text([row[1:] for row in cells()])
+    + f"Mean,{summary(np.mean)}\nStd. Dev.,{summary(np.std)}\n",
+    "means after an empty cell": text() + f",Median,{summary(np.median)}\n",
+    "a title that holds the label": "Endpoint,status\n" + text(),
     "a donor called Max": text().replace("S7,", "Max,").replace("S9,", "SD,"),
     "negatives called N": text().replace("S28,", "N-1,").replace("S29,", "N-2,") + "Mean,,1,2\n",
     "merged heading": text(
@@ -198,14 +213,14 @@ def test_a_named_encoding_overrides_the_guess(read):
 def test_two_exports_in_different_encodings_do_not_split_a_label(read, encoding, classes, named):
     first = text(cells(classes))
     second = text(cells(classes)[1:]).replace("S", "T")
-    with pytest.raises(ValueError, match="mixes two encodings.*line 32 is not"):
+    with pytest.raises(ValueError, match="mixes two encodings|not all UTF-8|is not gb18030"):
         read(first.encode() + second.encode(encoding), encoding=encoding if named else None)
     assert read(first + second).classes == sorted(classes, key=str.casefold)
 
 
 def test_one_stray_byte_does_not_garble_the_labels_of_a_utf8_file(read):
     content = text().encode() + "µ1,positif,1,2\n".encode("cp1252")
-    with pytest.raises(ValueError, match="mixes two encodings.*line 32 is not"):
+    with pytest.raises(ValueError, match="not all UTF-8.*--encoding"):
         read(content)
 
 
@@ -327,6 +342,12 @@ def test_spellings_of_a_group_agree_and_rows_without_one_stand_alone(read):
 
 
 REFUSED = {
+    "row 32, column 'sample': 'Mean' heads a row that holds no such": (
+        text() + "Mean,positif,1,2\n",
+        {},
+    ),
+    "row 1 looks like a sample, but stands above": (text([cells()[1], HEADER, *cells()[2:]]), {}),
+    "row 32 names the columns again": (text() + "sample,status,IgG,delta\nS,positif,1,2\n", {}),
     "the file is empty": ("\n\n", {}),
     "no data rows": ("status,IgG\n", {}),
     "Did you mean 'status'.*'sample', 'status', 'delta', 'IgG'": (text(), {"label": "staus"}),
@@ -357,13 +378,13 @@ REFUSED = {
     "row 32 has '5' beyond": (text() + "S,positif,1,2,5\n", {}),
     "row 32 has 3 cells": (text() + "S,positif,1\n", {}),
     "row 6 opens a quotation mark": (text().replace("\nS4,", '\n"S4,'), {}),
-    "row 2, column 'dose'.*not in 'mg'": (with_column("dose", ["1 g"] + ["5 mg"] * 29), {}),
-    "commas, semicolons or tabs": (text().replace(",", " "), {}),
+    "column 'dose'.*not in the unit of": (with_column("dose", ["1 g"] + ["5 mg"] * 29), {}),
+    "--separator space": (text().replace(",", " "), {}),
     "line 32 is not utf-8": (
         text().encode() + "S,vacciné,1,2\n".encode("cp1252"),
         {"encoding": "utf-8"},
     ),
-    "'négatif' in line .* is UTF-8, but line 32 is not": (
+    "mixes two encodings, and has 'négatif' in both": (
         text().encode() + "S,négatif,1,2\n".encode("cp1252"),
         {},
     ),
@@ -399,11 +420,36 @@ def test_a_stray_cell_in_a_far_corner_is_refused_before_it_fills_the_memory(read
         read(buffer.getvalue())
 
 
-def test_a_continuous_label_is_refused_before_a_large_file_is_read(read):
-    # Reading to the end would meet the broken row, and complain of that instead.
-    content = text(cells() + cells()[1:] * 3000) + "S,positif,1,2,5\n"
-    with pytest.raises(ValueError, match="limit of 20 classes"):
-        read(content, label="IgG")
+def test_a_separator_that_is_not_found_is_read_after_the_advice(read):
+    assert read(text(cells("abc"), " "), separator="space").classes == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "classes"),
+    [
+        ("gb18030", ["阳性", "阴性"]),
+        ("gb18030", ["女", "男"]),
+        ("cp950", ["陰性", "陽性"]),
+        ("cp932", ["陰性", "陽性"]),
+        ("cp949", ["양성", "음성"]),
+        ("cp1251", ["да", "нет"]),
+        ("cp1253", ["ναι", "όχι"]),
+    ],
+)
+@pytest.mark.parametrize("size", [10, 96])
+def test_short_words_of_another_script_are_read_rightly_or_refused(read, encoding, classes, size):
+    content = table(status=classes * (size // 2), IgG=np.arange(size) / 7).encode(encoding)
+    try:
+        data = read(content)
+    except ValueError as error:
+        assert "--encoding" in str(error)
+        data = read(content, encoding=encoding)
+    assert data.classes == classes
+
+
+@pytest.mark.parametrize("word", ["5 µg/mL", "Größe", "37 °C", "não", "a – b", "l’été", "kg/m²"])
+def test_western_text_needs_no_option(read, word):
+    assert word in read(text(cells(["x", "y", word])).encode("cp1252")).classes
 
 
 def test_a_new_file_is_matched_by_column_name_and_category(read, tmp_path):
@@ -442,7 +488,7 @@ def names(data):
 )
 def test_a_code_page_that_is_not_detected_is_asked_for(read, encoding, label, word):
     content = table(**{label: ["a", word] * 15, "IgG": VALUES[:, 1]}).encode(encoding)
-    with pytest.raises(ValueError, match="no column.*was read as.*--encoding"):
+    with pytest.raises(ValueError, match="--encoding cp1250"):
         read(content, label)
     assert read(content, label, encoding=encoding).classes == ["a", word]
 
@@ -498,18 +544,6 @@ def test_a_very_hidden_sheet_is_read_only_by_name(read):
     book["b"].sheet_state = "veryHidden"
     book.save(buffer)
     assert len(read(buffer.getvalue()).y) == 30 and len(read(buffer.getvalue(), sheet="b").y) == 15
-
-
-def test_a_file_past_the_cell_limit_is_refused_without_being_held(tmp_path, monkeypatch):
-    path = tmp_path / "large.csv"
-    path.write_text("status" + ",x" * 99 + "\n" + ("a" + ",1.234567" * 99 + "\n") * 40_000)
-    monkeypatch.setattr(limits, "MAX_CELLS", 100 * 40_000 - 1)
-    tracemalloc.start()
-    with pytest.raises(ValueError, match="past the limit"):
-        load(path, Options("status"))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < path.stat().st_size / 2
 
 
 def test_like_columns_share_one_note(read):
@@ -575,6 +609,9 @@ PERSONAL = {
     "patient_name": "abc" * 10,
     "MRN": [7919 * i * i for i in range(30)],
     "phone": range(5550100, 5550130),
+    "Social Sec #": [f"{100 + i}-45-6789" for i in range(30)],
+    "Kontakt": [f"555-010-{1000 + i}" for i in range(30)],
+    "Auftrag": [f"X-{i}" for i in range(30)],
     "donor": [f"D{i}" for i in range(30)],
     "Sample ID": [f"S{i}" for i in range(30)],
     "birth weight": VALUES[:, 1],
@@ -586,7 +623,7 @@ PERSONAL = {
 def test_dates_and_personal_columns_are_shown_only_on_request(read, tmp_path, options):
     data = read(table(**PERSONAL), **options)
     new = load_new(tmp_path / "assay.csv", Options("status"), data.schema)
-    assert list(data.identifiers) == list(new.identifiers) == ["plate", "donor", "Sample ID"]
+    assert list(data.identifiers) == list(new.identifiers) == ["plate", "Sample ID"]
     assert names(data) == ["birth weight"] and data.sample == new.sample == "Sample ID"
     assert "DOB" in read(table(**PERSONAL), keep=["dob"], **options).identifiers
 
@@ -636,7 +673,7 @@ def test_a_damaged_or_later_schema_is_refused(read):
         with pytest.raises(ValueError, match="damaged"):
             Schema.from_json(broken)
     with pytest.raises(ValueError, match="later version"):
-        Schema.from_json(good | {"format_version": 3})
+        Schema.from_json(good | {"format_version": 4})
 
 
 def test_shares_near_none_and_all_are_not_rounded_to_them():

@@ -107,11 +107,11 @@ def test_an_identifier_is_found_whatever_it_is_called(plate, name, cells):
     assert samples(new) == cells and len(new.identifiers) == 1
 
 
-def test_a_column_of_codes_is_copied_wherever_it_stands_and_is_no_measurement(audited):
+def test_one_column_names_the_samples_and_other_codes_are_not_copied(audited):
     rows = SERA.splitlines()
     rows = [f"{row},{100 + 7 * i * i},X-{i}" for i, row in enumerate(rows[1:])]
     data = audited(lines("status,IgG,IgM,SID,Auftrag", *rows))
-    assert list(data.identifiers) == ["SID", "Auftrag"] and len(data.features) == 2
+    assert list(data.identifiers) == ["SID"] and len(data.features) == 2
 
 
 @pytest.mark.parametrize("name", ["Name", "Wer"])
@@ -336,3 +336,186 @@ def test_a_missing_category_is_one_missing_cell_and_may_be_any_category(audited,
     new = plate("IgG,sex", "1,", rule=rule)
     assert new.missing_cells.tolist() == [1]
     assert [ends.tolist() for ends in new.intervals()] == [[[1, 0, 0]], [[1, 1, 1]]]
+
+
+@pytest.mark.parametrize("first", ["S2,,,serum", "G2,,,", "H3,NM,,", "pool,failed,,", "pool,NM,,"])
+def test_a_first_sample_that_lost_its_reading_is_no_row_of_units(plate, first):
+    rows = [first, *(f"{row},serum" for row in WHOLE)]
+    new = plate("id,IgG,IgM,Type", *rows, missing=["failed", "NM"])
+    assert samples(new)[0] == first.split(",")[0] and np.isnan(new.X[0]).all()
+
+
+def test_samples_that_are_named_like_summaries_come_out(plate):
+    names = ["Median QC", *(f"Q{i}" for i in range(1, 5)), "TOTAL-0012", "Max"]
+    rows = [f"{name},0.{i + 1},0.3" for i, name in enumerate(names)]
+    assert samples(plate("id,IgG,IgM", *rows)) == names
+    assert samples(plate("id,IgG,IgM", *rows[1:5], "Mean,0.35,0.3")) == names[1:5]
+
+
+def test_the_mean_of_each_pair_of_wells_is_proved_by_that_pair(plate):
+    rows = [row for i in range(1, 9) for row in (f"P{i},{i}.2", f"P{i},{i}.4", f"Mean,{i}.3")]
+    assert len(plate("id,IgG,IgM", *(f"{row},0.3" for row in rows)).rows) == 16
+    with pytest.raises(ValueError, match="row 25, column 'id': 'Mean' heads"):
+        plate("id,IgG,IgM", *(f"{row}," for row in [*rows[:-1], "Mean,1.7"]))
+
+
+@pytest.mark.parametrize("last", ["OK", "0.9"])
+def test_an_unheaded_last_column_shifts_nothing(plate, last):
+    rows = [f"{1001 + i},0.{i + 1},0.3,{last}" for i in range(6)]
+    with pytest.raises(ValueError, match="row 2 has .* beyond the last of the 3 columns"):
+        plate("Sample,IgG,IgM", *rows)
+    assert plate("Sample,IgG,IgM,flag", *rows).X[0].tolist() == [0.1, 0.3]
+
+
+def test_a_title_that_names_the_analyte_is_no_header(audited, plate):
+    rule = audited(columns=["IgG"])
+    new = plate("Analyte,IgG", "Plate,4", "Run date,13.05.2024", "id,IgG", "P1,0.7", rule=rule)
+    assert samples(new) == ["P1"] and new.wells.run_date == "13.05.2024"
+
+
+def with_units(*units):
+    header, *rows = SERA.splitlines()
+    return lines(f"{header},Unit", *(f"{r},{units[i % len(units)]}" for i, r in enumerate(rows)))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["id,IgG,Unit", "P1,0.7,{}"],
+        ["Units,id,IgG", "{},P1,0.7"],
+        ["id,IgG,IgG unit,IgA,IgA unit", "P1,0.7,{},3,g/L"],
+        ["id,IgA,Unit,IgG,Unit.1", "P1,3,g/L,0.7,{}"],
+        ["id,IgG ({})", "P1,0.7"],
+        ["id,IgG", ",{}", "P1,0.7"],
+        ["id,IgG", "P1,0.7 {}"],
+    ],
+)
+def test_a_plate_is_held_to_the_audited_unit_wherever_it_gives_its_own(audited, plate, rows):
+    rule = audited(with_units("nmol/L"), columns=["IgG"])
+    assert plate(*(row.format("NMOL/l") for row in rows), rule=rule).X.tolist() == [[0.7]]
+    with pytest.raises(ValueError, match="is in 'ng/mL'.*'nmol/L'"):
+        plate(*(row.format("ng/mL") for row in rows), rule=rule)
+
+
+def test_two_units_in_one_file_are_refused_and_wards_are_no_units(audited, plate):
+    with pytest.raises(ValueError, match="more than one unit: 'ng/mL', 'nmol/L'"):
+        audited(with_units("nmol/L", "ng/mL"))
+    with pytest.raises(ValueError, match="more than one unit"):
+        plate("IgG,IgM,Unit", "1,0.3,mg/L", "1,0.3,g/L")
+    assert audited(with_units("ICU", "ER")).features[0].unit == ""
+
+
+def test_a_unit_that_only_one_file_gives_is_asked_about_and_no_other_column_offered(plate):
+    with pytest.raises(ValueError, match=r"rule reads 'IgG', and this file has 'IgG \(ug/L\)'"):
+        plate("IgG (ug/L),IgM", "1,0.3")
+    with pytest.raises(ValueError, match=r"no column 'IgG' \(used by the audit\). The columns"):
+        plate("IgA,IgM", "1,0.3")
+
+
+def with_dyes(*dyes, column="Fluor"):
+    rows = enumerate(SERA.splitlines()[1:])
+    return lines(f"id,{column},status,IgG,IgM", *(f"S{i},{d},{r}" for i, r in rows for d in dyes))
+
+
+@pytest.mark.parametrize(
+    ("column", "dyes", "where"),
+    [("Fluor", ["FAM", "VIC"], ["Fluor=FAM"]), ("x", ["FAM", "VIC"], ["x!=VIC"])]
+    + [("Fluor", ["FAM"], [])],
+)
+def test_another_dyes_rows_come_out_without_a_reading(audited, plate, column, dyes, where):
+    rule = audited(with_dyes(*dyes, column=column), columns=["IgG"], where=where)
+    new = plate(f"id,{column},IgG", "P1,fam,0.7", "P1,VIC,no Cq", "P2,,1", rule=rule)
+    assert new.wells.kinds.tolist() == ["sample", "excluded", "excluded"]
+    assert new.wells.barred[0] == "" and f"{column!r} is 'FAM'" in new.wells.barred[1]
+    assert np.isnan(new.X[1:]).all() and new.wells.typed["IgG"].tolist() == ["0.7", "no Cq", "1"]
+    with pytest.raises(ValueError, match="is 'FAM', and this file has only 'VIC'"):
+        plate(f"id,{column},IgG", "P1,VIC,0.7", rule=rule)
+
+
+def test_a_rule_that_knows_no_dye_refuses_two_until_one_is_picked(audited, plate):
+    rule = audited(columns=["IgG"])
+    rows = ["id,Dye,IgG", "P1,FAM,0.7", "P1,VIC,1.9"]
+    with pytest.raises(ValueError, match='long format.*--where "Dye=FAM"'):
+        plate(*rows, rule=rule)
+    assert plate(*rows, rule=rule, where=["Dye=FAM"]).X.tolist() == [[0.7]]
+
+
+def test_a_rule_from_one_panel_is_for_other_panels_too(audited, plate):
+    header, *rows = SERA.splitlines()
+    content = lines(f"{header},panel", *(f"{row},reference" for row in rows), "ill,1,1,survey")
+    rule = audited(content, where=["panel=reference"])
+    assert plate("IgG,IgM,panel", "1,0.3,survey", rule=rule).wells.is_sample.all()
+
+
+KINDS = {
+    "blank": ["BLANK", "Blank 2", "BLK", "Reagent blank"],
+    "control": ["NEG CTRL", "Pos. control", "NTC", "NC1", "Low QC", "PosCtrl", "Control 1"],
+    "standard": ["STD1", "Std 100", "Standard A", "CAL2", "STD3_P2"],
+    "sample": ["P01", "HIV-POS-17", "Blanka", "S1", "B", "Pool", ""],
+}
+
+
+def test_controls_are_known_by_name_or_by_a_column_of_types(plate):
+    kinds = {name: kind for kind, names in KINDS.items() for name in names}
+    new = plate("Sample,IgG,IgM", *(f"{name},1,0.3" for name in kinds))
+    assert dict(zip(samples(new), new.wells.kinds, strict=True)) == kinds
+    rows = ["a,Unkn-01", "b,NTC", "c,Std-01", "d,Pos Ctrl"]
+    typed = plate("Sample,Content,IgG,IgM", *(f"{row},1,0.3" for row in rows))
+    assert typed.wells.kinds.tolist() == ["sample", "control", "standard", "control"]
+
+
+def test_a_cohort_of_healthy_controls_is_people(audited, plate):
+    cohort = plate("Sample,IgG,IgM", *(f"Control {i},1,0.3" for i in range(13)))
+    assert cohort.wells.is_sample.all()
+    header, *rows = SERA.splitlines()
+    rows = [f"{'Case' if i > 9 else 'Control'} {i},{row}" for i, row in enumerate(rows)]
+    data = audited(lines(f"Sample,{header}", *rows, "NEG CTRL,well,0.1,0.2"))
+    assert len(data.y) == 20 and data.skipped_rows == [22]
+
+
+def test_a_control_needs_no_survey_weight(plate):
+    new = plate("id,IgG,IgM,w", "Blank,0.1,0.3,", "P1,1,0.3,2", weights="w")
+    assert new.weights.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "replicates", "groups"),
+    [
+        ("Sample,Well", ["P1,A1", "p1,A2", "P2,A3"], 2, 2),
+        ("Sample,Well", ["Blank,A1", "Blank,A2", ",A3", ",A4", "Unknown,A5", "Unknown,A6"], 6, 6),
+        ("Sample,Plate", ["1,A", "2,A", "1,B", "1,B"], 3, 2),
+        ("Sample,Date", ["P1,2024-05-13 10:00", "P1,2024-05-13 10:01", "P1,2024-06-01"], 2, 1),
+        ("donor,note", ["D1,", "D1,", "D2,", "D3,"], 4, 3),
+        ("donor,Well", ["D1,A1", "D1,A2", "D2,A3", "D3,A4"], 3, 3),
+        ("Sample,visit", ["P1,1", "P1,2", "P2,1"], 3, 2),
+        ("Well,Plate", ["A1,1", "A2,1", "A1,2"], 3, 3),
+    ],
+)
+def test_replicates_are_wells_of_one_sample_on_one_occasion(
+    plate, header, rows, replicates, groups
+):
+    new = plate(f"{header},IgG,IgM", *(f"{row},1,0.3" for row in rows))
+    assert len(set(new.wells.replicates)) == replicates and len(set(new.units)) == groups
+
+
+@pytest.mark.parametrize(
+    ("title", "column", "cells", "date"),
+    [
+        ("", "Run date", ["2024-05-13 10:00", "2024-05-13 10:01"], "2024-05-13"),
+        ("", "Date", ["1.5.2024", "2.5.2024"], None),
+        ("", "Birth date", ["1.5.1970", "1.5.1970"], None),
+        ("Date: 13 May 2024", "note", ["", ""], "13 May 2024"),
+        ("Kit expiry date: 2025-01-31", "note", ["", ""], None),
+    ],
+)
+def test_only_the_runs_own_date_is_passed_on(plate, title, column, cells, date):
+    rows = [f"P{i},A{i},1,0.3,{cell}" for i, cell in enumerate(cells, 1)]
+    new = plate(title, f"id,Well,IgG,IgM,{column}", *rows)
+    assert new.wells.run_date == date and list(new.identifiers) == ["id", "Well"]
+    assert new.wells.positions.tolist() == ["A1", "A2"]
+
+
+@pytest.mark.parametrize("name", ["Personnummer", "Kontakt", "Mobile"])
+def test_a_personal_number_names_no_sample_even_in_the_first_column(plate, name):
+    new = plate(f"{name},IgG,IgM", "19700101-1234,1,0.3", "19800202-2345,2,0.3")
+    assert new.identifiers == {} and new.wells.names.tolist() == ["", ""]

@@ -27,7 +27,10 @@ def check(data: Dataset) -> list[DataWarning]:
 
 
 def check_new(new: Dataset, schema: Schema, audited: Dataset | None = None) -> list[DataWarning]:
-    """Check a new file against the audited ranges, and against the `audited` rows if at hand."""
+    """Check a new file against the audited ranges, and against the `audited` rows if at hand.
+
+    Only samples count: blanks and standards are meant to lie far out.
+    """
     shifted = cells.shifted_columns(new, schema.smallest_class)
     found = [
         cells.other_units(new, shifted),

@@ -11,9 +11,10 @@ from companion.audit.checks.common import (
     explained_share,
     joined,
     runs,
-    text_levels,
 )
+from companion.audit.reading.cells import UNKNOWN
 from companion.audit.reading.dataset import Dataset
+from companion.audit.reading.labels import read_levels
 from companion.audit.reading.roles import role
 from companion.audit.reading.words import quote
 
@@ -51,7 +52,7 @@ def batches(data: Dataset) -> DataWarning | None:
 
 def _is_confounded(name: str, cells: np.ndarray, data: Dataset) -> bool:
     kind = role(name, cells)
-    levels = text_levels(cells)
+    levels = read_levels(cells, UNKNOWN).codes
     texts = pd.Series(cells.tolist())
     is_batch = kind in BATCH_ROLES or (not kind and _are_batch_codes(texts, levels, data))
     if is_batch and explained_share(levels, data) > CONFOUNDED:

@@ -21,7 +21,7 @@ def missing_codes(data: Dataset) -> DataWarning | None:
     """Name the cells that the reader emptied, since they are written like -999."""
     parts = []
     for j, written in data.tamed.items():
-        emptied = np.isnan(data.X[:, j]) & ~np.isnan(written)
+        emptied = np.isnan(data.X[:, j]) & ~np.isnan(written) & data.wells.is_sample
         if emptied.any():
             parts.append(_name_cells(data, j, emptied))
     if not parts:
@@ -30,6 +30,7 @@ def missing_codes(data: Dataset) -> DataWarning | None:
         "Missing-value codes",
         f"These look like codes for a missing value, and were read as empty: {joined(parts)}. "
         "If that is right, give them to --missing. Write a true limit like >999.",
+        whole_file=False,
     )
 
 
@@ -37,7 +38,7 @@ def wild_cells(data: Dataset, explained: Collection[int] = ()) -> DataWarning | 
     """Name the cells that the reader moved, except in columns that have a warning already."""
     parts = []
     for j, written in data.tamed.items():
-        moved = np.abs(written - data.X[:, j]) > 0
+        moved = (np.abs(written - data.X[:, j]) > 0) & data.wells.is_sample
         if moved.any() and j not in explained:
             parts.append(_name_cells(data, j, moved))
     if not parts:
@@ -46,6 +47,7 @@ def wild_cells(data: Dataset, explained: Collection[int] = ()) -> DataWarning | 
         "Wild cells",
         f"These lie absurdly far from the audited range, and were moved to its edge: "
         f"{joined(parts)}. Check them for a slip or another unit.",
+        whole_file=False,
     )
 
 
@@ -86,8 +88,8 @@ def other_units(new: Dataset, shifted: list[int]) -> DataWarning | None:
         return None
     return DataWarning(
         "Units",
-        f"Most values of {joined(parts)} are outside the audited range. Check the unit, the "
-        "dilution and the calibration: the calls and the estimate are in doubt.",
+        "Most values of a column are outside the audited range. Check the unit, the dilution and "
+        f"the calibration of {joined(parts)}.",
     )
 
 
@@ -117,8 +119,10 @@ def out_of_range(
             affected |= outside
     if not parts:
         return None
-    text = f"These lie outside the audited range, where the rule is untested: {joined(parts)}."
-    if affected.mean() > LONG_TAIL + 1 / smallest_class:
+    text = (
+        f"Readings lie outside the audited range, where the rule is untested. See {joined(parts)}."
+    )
+    if affected[new.wells.is_sample].mean() > LONG_TAIL + 1 / smallest_class:
         return DataWarning("Range", text)
     if text not in new.notes:
         new.notes.append(text)
@@ -136,12 +140,12 @@ def _too_many(share: float, size: int, rank: int, n_audited: int, new: Dataset) 
 
 
 def _independent_size(data: Dataset, n_values: int) -> int:
-    return n_values if data.groups is None else min(len(np.unique(data.groups)), n_values)
+    return min(len(np.unique(data.units[data.wells.is_sample])), n_values)
 
 
 def _is_plain(data: Dataset, j: int) -> Mask:
-    """The cells that hold a reading, and not a blank or a limit."""
-    return ~np.isnan(data.X[:, j]) & (data.beyond[:, j] == 0)
+    """The samples' cells that hold a reading, and not a gap or a limit."""
+    return ~np.isnan(data.X[:, j]) & (data.beyond[:, j] == 0) & data.wells.is_sample
 
 
 def _as_written(data: Dataset, j: int) -> Floats:

@@ -9,7 +9,6 @@ from scipy import stats
 
 from companion._shared.arrays import Codes
 from companion.audit.reading.dataset import Dataset
-from companion.audit.reading.vocabulary import UNKNOWN
 from companion.audit.reading.words import listing
 
 #: A pattern counts only if a clean table would show it less often than this.
@@ -22,10 +21,11 @@ MOST_NAMED = 6  # columns in one warning
 
 
 class DataWarning(NamedTuple):
-    """A reason to distrust a table."""
+    """A reason to distrust a table: all its rows if `whole_file`, and else only those it names."""
 
     topic: str
     text: str
+    whole_file: bool = True
 
 
 def joined(parts: Iterable[str]) -> str:
@@ -75,10 +75,3 @@ def runs(values: np.ndarray | pd.Series) -> Codes:
     ranks = pd.Series(values).rank(method="min", pct=True)
     just_under = ranks * n_runs - 1e-9  # so that the top rank falls in the last run
     return just_under.fillna(-1).to_numpy(int)
-
-
-def text_levels(cells: np.ndarray) -> Codes:
-    """Number a column's texts, whatever their case. Words such as "unknown" get -1."""
-    keys = pd.Series(np.strings.lower(cells).tolist(), dtype=object)
-    levels, _ = pd.factorize(keys.mask(keys.isin(UNKNOWN)))
-    return levels

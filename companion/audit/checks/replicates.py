@@ -7,15 +7,10 @@ import pandas as pd
 from scipy import stats
 
 from companion._shared.arrays import Codes, Floats
-from companion.audit.checks.common import CHANCE, DataWarning, explained_share, joined, text_levels
+from companion.audit.checks.common import CHANCE, DataWarning, joined
 from companion.audit.reading.dataset import Dataset
-from companion.audit.reading.roles import role
-from companion.audit.reading.words import name_rows, quote
-
-# Replicates that a column names
-SAME_CLASS = 0.9  # Replicates share their class. Numbers that start again on each plate do not.
-FEWEST_IDENTIFIERS = 10
-MOST_ROWS_EACH = 12  # Text that more rows share is a category, and no identifier.
+from companion.audit.reading.groups import repeating_columns
+from companion.audit.reading.words import as_typed, name_rows, quote
 
 # Exact copies
 MATERIAL_COPIES = 0.03  # Fewer can hardly move the figures, and get only a note.
@@ -45,10 +40,11 @@ def replicates(data: Dataset) -> DataWarning | None:
 def overlap(new: Dataset, audited: Dataset) -> DataWarning | None:
     """Warn of new rows that the model was fitted to."""
     hashes = _hashes(new.X)
-    seen = np.isin(hashes, _hashes(audited.X))
+    seen = np.isin(hashes, _hashes(audited.X)) & new.wells.is_sample
     if not (seen.any() and _too_rare_to_recur(audited.X, hashes[seen])):
         return None
-    return _warning([f"The audited file also holds {name_rows(new.rows[seen])}"])
+    warning = _warning([f"The audited file also holds {name_rows(new.rows[seen])}"])
+    return warning._replace(whole_file=False)
 
 
 def _warning(parts: list[str]) -> DataWarning:
@@ -60,30 +56,11 @@ def _warning(parts: list[str]) -> DataWarning:
 
 
 def _named(data: Dataset) -> list[str]:
-    """The columns that name a sample or a donor, and repeat a name outside one group."""
-    parts = []
-    for name, cells in data.context.items():
-        levels = text_levels(cells)
-        frame = pd.DataFrame({"level": levels, "unit": data.units, "y": data.y})[levels >= 0]
-        frame = frame.drop_duplicates(["level", "unit"])
-        repeated = frame.duplicated("level")
-        kind = role(name, cells)
-        if kind in ("sample", "serial"):
-            suspect = frame.duplicated(["level", "y"]).sum() > SAME_CLASS * repeated.sum()
-        elif kind == "person":
-            suspect = repeated.any()
-        elif kind in ("", "personal"):
-            is_identifier = levels.max() >= max(FEWEST_IDENTIFIERS, len(frame) / MOST_ROWS_EACH)
-            suspect = is_identifier and explained_share(levels, data) > SAME_CLASS
-        else:
-            suspect = False
-        if suspect:
-            rows = name_rows(data.rows[frame.index[repeated]])
-            column = quote(name)
-            parts.append(
-                f"Column {column} repeats an earlier value in {rows} (give --group {column})"
-            )
-    return parts
+    """The columns whose donors or samples the groups of --group cut through."""
+    return [
+        f"Column {quote(name)} has one value in several groups (give {as_typed('--group', name)})"
+        for name in repeating_columns(data.context, data.y, data.units)
+    ]
 
 
 def _hashes(X: Floats) -> np.ndarray:

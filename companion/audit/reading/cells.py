@@ -9,14 +9,33 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from companion.audit.reading import vocabulary
 from companion.audit.reading.options import Options
+from companion.audit.reading.units import looks_like_unit
 from companion.audit.reading.words import spelling_key
 
 #: A column of stripped text, ``(rows,)``, in NumPy's string type of variable width.
 Cells = NDArray[Any]
 #: For each cell: 1 if the true value is at or above the number, -1 if at or below, and else 0.
 Sides = NDArray[np.int8]
+
+# The texts that stand in for a value, as `words.spelling_key` writes them.
+
+#: In a column of names, where "-" and "none" may be real values: the name is not known.
+UNKNOWN = frozenset({"", "na", "n/a", "nan", "#n/a"})
+#: In a column of measurements: there is no reading.
+MISSING = UNKNOWN | (
+    {"n.a.", "null", "none", "missing", "?", ".", "-", "--", "–", "—"}
+    | {"#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+#: The reading lay beyond the instrument's range. "<LOD" and "ND" are not among these, because they
+#: speak of the analyte: too little of it gives a low absorbance, but a high cycle count.
+ABOVE = frozenset(
+    {"ovrflw", "ovrflow", "overflow", "over", "overrange", "aboverange", "sat", "saturated"}
+    | {"oor>", ">oor", ">range", ">max"}
+)
+BELOW = frozenset(
+    {"underflow", "under", "underrange", "belowrange", "oor<", "<oor", "<range", "<min"}
+)
 
 #: No number is written with more characters. The limit keeps the patterns quick on long remarks.
 LONGEST_NUMBER = 60
@@ -41,6 +60,13 @@ _TITRE = re.compile(
     re.VERBOSE,
 )
 _SIDE_OF_LIMIT = {None: 0, "<": -1, "<=": -1, "≤": -1, ">": 1, ">=": 1, "≥": 1}
+
+
+class Row(NamedTuple):
+    """The `cells` of a row that is not empty, and its `number` as a spreadsheet shows it."""
+
+    number: int
+    cells: list[str]
 
 
 class Number(NamedTuple):
@@ -149,9 +175,9 @@ class Marks:
     """
 
     def __init__(self, options: Options) -> None:
-        self._meanings = dict.fromkeys(vocabulary.MISSING, Meaning.MISSING)
-        self._meanings |= dict.fromkeys(vocabulary.ABOVE, Meaning.ABOVE)
-        self._meanings |= dict.fromkeys(vocabulary.BELOW, Meaning.BELOW)
+        self._meanings = dict.fromkeys(MISSING, Meaning.MISSING)
+        self._meanings |= dict.fromkeys(ABOVE, Meaning.ABOVE)
+        self._meanings |= dict.fromkeys(BELOW, Meaning.BELOW)
         self.codes: dict[float, Meaning] = {}
         self._declare(options.missing, Meaning.MISSING)
         self._declare(options.above, Meaning.ABOVE)
@@ -170,9 +196,11 @@ class Marks:
 
     def holds_reading(self, cells: Iterable[str]) -> bool:
         """Say whether any cell is a number, a titre, or a mark for a reading beyond the range."""
-        return any(
-            numbers_in([cell])
-            or parse_titre(cell)
-            or self.meaning(cell) in (Meaning.ABOVE, Meaning.BELOW)
-            for cell in cells
-        )
+        return any(map(self._is_reading, cells))
+
+    def _is_reading(self, cell: str) -> bool:
+        number = parse_number(cell)
+        if number and looks_like_unit(number.unit):
+            return True
+        is_beyond = self.meaning(cell) in (Meaning.ABOVE, Meaning.BELOW)
+        return is_beyond or bool(numbers_in([cell]) or parse_titre(cell))

@@ -5,25 +5,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import is_zipfile
 
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.reading import columns, extras, labels
-from companion.audit.reading.cells import Cells, Marks, Sides
-from companion.audit.reading.decimals import Decimals
+from companion.audit.reading import columns, contract, groups, labels, margins, roles, wells
+from companion.audit.reading.cells import Cells, Sides
+from companion.audit.reading.columns import Jobs
 from companion.audit.reading.features import Feature
-from companion.audit.reading.measurements import Measurement, Source, cell_notes, read_feature
+from companion.audit.reading.header import Expected
+from companion.audit.reading.measurements import Measurement, cell_notes
+from companion.audit.reading.numbers import Decimals, read_numbers
 from companion.audit.reading.options import Options
-from companion.audit.reading.roles import Role, role
+from companion.audit.reading.roles import Role
 from companion.audit.reading.schema import Schema
 from companion.audit.reading.table import Table, read_table
-from companion.audit.reading.wells import Wells, read_wells
+from companion.audit.reading.units import name_key
+from companion.audit.reading.wells import Wells
 from companion.audit.reading.words import as_typed, listing
-
-#: In a text file larger than this, the first rows are tried before the rest is read.
-LARGE_BYTES = 2_000_000
 
 
 class Unmeasured(NamedTuple):
@@ -54,9 +53,12 @@ class Dataset:
     rows
         ``(n,)``: the numbers that a spreadsheet shows.
     groups, weights, by
-        ``(n,)``, or None: each row's group as a number, its survey weight, and its site.
+        ``(n,)``, or None: the number of each row's group, given or found, its weight and its site.
     identifiers, sample
-        The columns that may be written out, and the name of the one that names a row best.
+        The columns that may be written out, and the name of the one that names the samples. They
+        are that one, the plate and the well, and those of --by and --keep.
+    wells
+        What each row is: a sample, a replicate, a control, or a row that the rule is not for.
     context
         The columns that the checks may look at. They may be private, and are never written out.
     left_out
@@ -191,7 +193,6 @@ def load_new(path: Path, options: Options, schema: Schema) -> Dataset:
     [[2.0, 3.2, 0.8], [2.0, 3.2, 3.2]]
     >>> folder.cleanup()
     """
-    options = replace(options, label=schema.label, apply_sheet=options.apply_sheet or options.sheet)
     data, _ = _load_new(path, options, schema, lenient=False)
     return data
 
@@ -200,66 +201,63 @@ def load_both(path: Path, new_path: Path, options: Options) -> tuple[Dataset, Da
     """Load a labelled file and a new one. Either may hold a column of --weights, --by or --keep."""
     data, absent = _load(path, options, lenient=True)
     # The schema brings the group, which a new file may lack.
-    for_new = replace(options, where=(), group=None)
+    for_new = replace(options, where=(), group=None, sheet=options.apply_sheet)
     new, absent_from_new = _load_new(new_path, for_new, data.schema, lenient=True)
     for request in absent:
         if request in absent_from_new:
             raise ValueError(f"neither file has a column {request}.")
-    if options.where:
+    if options.where and not data.schema.where:
         new.notes.append("--where chose rows of the audited file only.")
     return data, new
 
 
 def _load(path: Path, options: Options, *, lenient: bool) -> tuple[Dataset, list[str]]:
     """Return the labelled file's dataset, and the optional columns that it lacks."""
-    marks = Marks(options)
-    with _naming(path):
-        if path.stat().st_size > LARGE_BYTES and not is_zipfile(path):
-            _try_first_rows(path, options, marks)
-        table = read_table(
-            path, [options.label], marks, title=options.sheet, encoding=options.encoding
+    with _opened(path, Expected({name_key(options.label)}, is_label=True), options) as table:
+        label = table.find(options.label, "--label")
+        jobs = columns.find_jobs(table, options, label, lenient=lenient)
+        filtered = contract.filtered_analytes(table, options.where)
+        labels.choose_rows(table, label, options)
+        wells.drop_controls(table, label)
+        classes, y = labels.read_classes(table, label)
+
+        decimals = Decimals(table, options.decimal)
+        used, left_out = columns.learn_measurements(table, y, options, jobs, decimals)
+        table.notes += cell_notes(table, used, rows=True)
+        features = [column.name for column in used]
+        where = contract.learn_filter(table, options, filtered, features, list(left_out))
+
+        blank = np.logical_and.reduce([column.is_empty for column in used])
+        unmeasured = Unmeasured(table.rows[blank], y[blank])
+        if blank.any():
+            table.drop(blank, "without any measurement")
+            used = [column.take(~blank) for column in used]
+            y = y[~blank]
+            labels.check_classes(table.rows, classes, y)
+
+        others = _other_columns(table, left_out, jobs)
+        context = _context(table, others)
+        group, numbers = groups.audited_groups(table, jobs.group, context, y)
+        schema = Schema(
+            classes=classes,
+            features=[column.feature for column in used],
+            label=label,
+            group=group,
+            smallest_class=groups.smallest_class(group, classes, y, numbers),
+            missing=tuple(options.missing),
+            above=tuple(options.above),
+            below=tuple(options.below),
+            merge=tuple(options.merge),
+            drop_label=tuple(options.drop_label),
+            separator=table.separator,
+            decimal=decimals.chosen or "".join(sorted(decimals.shown)),
+            where=where,
         )
-        with _doubting_encoding(table):
-            return _audited_dataset(path, table, options, marks, lenient)
-
-
-def _audited_dataset(
-    path: Path, table: Table, options: Options, marks: Marks, lenient: bool
-) -> tuple[Dataset, list[str]]:
-    """Choose the rows and the measurements, and learn the schema from them."""
-    label = table.find(options.label, "--label")
-    classes, y, _ = labels.read_labels(table, label, options)
-    labels.check_classes(table.rows, classes, y, units=table.rows)
-
-    jobs = extras.find_jobs(table, options, label, lenient=lenient)
-    source = Source(table, marks, Decimals(table, options.decimal), options.missing)
-    used, left_out = columns.select(source, y, options, jobs.claims)
-    table.notes += cell_notes(table, used)
-
-    blank = _drop_unmeasured(used)
-    unmeasured = Unmeasured(table.rows[blank], y[blank])
-    table.drop(blank, "without any measurement")
-    y = y[~blank]
-    groups = labels.read_groups(table, jobs.group) if jobs.group else None
-    units = table.rows if groups is None else groups
-    labels.check_classes(table.rows, classes, y, units)
-
-    schema = Schema(
-        classes=classes,
-        features=[column.feature for column in used],
-        label=label,
-        group=options.group,
-        smallest_class=min(len(np.unique(units[y == k])) for k in range(len(classes))),
-        missing=tuple(options.missing),
-        above=tuple(options.above),
-        below=tuple(options.below),
-        merge=tuple(options.merge),
-        drop_label=tuple(options.drop_label),
-        separator=table.separator,
-        decimal=source.decimals.chosen or "".join(sorted(source.decimals.shown)),
-    )
-    data = _assemble(path, schema, source, used, jobs, left_out, y, groups)
-    return replace(data, unmeasured=unmeasured), jobs.absent
+        sample = wells.find_sample(table, others, jobs.kept)
+        described = wells.of_audit(table, sample, others, y)
+        data = _assemble(path, schema, table, used, y, jobs, decimals, sample, described)
+    data = replace(data, groups=numbers, context=context, left_out=left_out, unmeasured=unmeasured)
+    return data, jobs.absent
 
 
 def _load_new(
@@ -267,98 +265,73 @@ def _load_new(
 ) -> tuple[Dataset, list[str]]:
     """Return the new file's dataset, and the optional columns that it lacks."""
     options = schema.extend(options)
-    marks = Marks(options)
-    with _naming(path):
-        names = [feature.name for feature in schema.features]
-        table = read_table(path, names, marks, title=options.apply_sheet, encoding=options.encoding)
-        with _doubting_encoding(table):
-            return _new_dataset(path, table, options, marks, schema, lenient)
-
-
-def _new_dataset(
-    path: Path, table: Table, options: Options, marks: Marks, schema: Schema, lenient: bool
-) -> tuple[Dataset, list[str]]:
-    """Read the schema's measurements in every row."""
-    jobs = extras.find_jobs(table, options, table.lookup(options.label), lenient=lenient)
-    labels.filter_rows(table, options.where)
-    y = np.full(len(table.rows), -1)
-    if jobs.label:
+    expected = Expected({name_key(feature.name) for feature in schema.features}, is_label=False)
+    with _opened(path, expected, options) as table:
+        names = [contract.find_column(table, feature) for feature in schema.features]
+        jobs = columns.find_jobs(table, options, table.lookup(schema.label), lenient=lenient)
+        labels.filter_rows(table, options.where)
+        barred = contract.apply_filter(table, schema.where, names)
         y = labels.read_new_labels(table, jobs.label, schema.classes, options)
+        y[barred != ""] = -1
 
-    # The audited file's decimal mark is a guide only to a file that was saved in the same way.
-    alike = schema.separator == table.separator and len(schema.decimal) == 1
-    decimals = Decimals(table, options.decimal, habit=schema.decimal if alike else None)
-    source = Source(table, marks, decimals, options.missing)
-    used = [read_feature(source, feature) for feature in schema.features]
-    table.notes += cell_notes(table, used) + _empty_columns(table, used)
-    used_names = {column.name for column in used}
-    left_out = {n: "not used by the audit" for n in table.columns if n not in used_names}
+        left_out = {name: "not used by the audit" for name in table.columns if name not in names}
+        others = _other_columns(table, left_out, jobs)
+        sample = wells.find_sample(table, others, jobs.kept)
+        typed = {f.name: table.columns[n] for f, n in zip(schema.features, names, strict=True)}
+        described = replace(wells.of_plate(table, sample, others, y, barred), typed=typed)
+        if sample is None:
+            table.notes.append(_no_identifier(list(others)))
 
-    jobs.group = jobs.group or _audited_group(table, schema)
-    groups = labels.read_groups(table, jobs.group) if jobs.group else None
-    data = _assemble(path, schema, source, used, jobs, left_out, y, groups)
-    if data.sample is None:
-        data.notes.append(_no_identifier(data))
-    return data, jobs.absent
+        if (barred != "").any():  # Another analyte's cells may hold anything, in any unit.
+            for name in [*names, *contract.unit_columns(table)]:
+                table.columns[name] = np.where(barred == "", table.columns[name], "")
+        # The audited file's decimal mark is a guide only to a file that was saved in the same way.
+        alike = schema.separator == table.separator and len(schema.decimal) == 1
+        decimals = Decimals(table, options.decimal, habit=schema.decimal if alike else None)
+        used = [
+            columns.read_measurement(table, name, feature, options, decimals)
+            for name, feature in zip(names, schema.features, strict=True)
+        ]
+        table.notes += cell_notes(table, used, rows=barred == "") + _empty_columns(table, used)
+
+        samples = wells.number_samples(table, sample, described.kinds)
+        numbers = groups.new_groups(table, jobs.group, schema.group, samples)
+        data = _assemble(path, schema, table, used, y, jobs, decimals, sample, described)
+    return replace(data, groups=numbers, left_out=left_out), jobs.absent
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Start each error with the file's name: an audit may read two."""
+def _opened(path: Path, expected: Expected, options: Options) -> Iterator[Table]:
+    """Give a file's samples, and start each error with its name: an audit may read two."""
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise ValueError(f"{path} {problem}.")
     try:
-        yield
+        table = read_table(path, expected, options)
+        margins.set_aside(table, expected)
+        yield table
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
 
 
-@contextmanager
-def _doubting_encoding(table: Table) -> Iterator[None]:
-    """A wrongly guessed code page shows as a name, label or unit that does not match."""
-    try:
-        yield
-    except ValueError as error:
-        if not table.guessed_encoding or str(error).isascii():
-            raise
-        raise ValueError(
-            f"{error} The file was read as {table.guessed_encoding}. If names look garbled, give "
-            "its encoding, as in --encoding cp1250, or save it as 'CSV UTF-8'."
-        ) from None
+def _other_columns(table: Table, left_out: dict[str, str], jobs: Jobs) -> dict[str, Role]:
+    """Return the roles of the columns that are no input, label or weight."""
+    names = {*left_out, jobs.group, jobs.by} - {jobs.label, jobs.weights}
+    found = {
+        name: roles.role(name, cells) for name, cells in table.columns.items() if name in names
+    }
+    if jobs.by in found and found[jobs.by] == Role.ANY:
+        found[jobs.by] = Role.SETTING
+    return found
 
 
-def _try_first_rows(path: Path, options: Options, marks: Marks) -> None:
-    """Refuse a wrong --label at once, and not after a minute of reading."""
-    top = read_table(
-        path, [options.label], marks, title=options.sheet, encoding=options.encoding, whole=False
-    )
-    with _doubting_encoding(top):
-        label = top.find(options.label, "--label")
-        if not options.where:
-            labels.read_labels(top, label, options, whole=False)
-
-
-def _drop_unmeasured(used: list[Measurement]) -> Mask:
-    """Take the rows in which every value is missing out of each measurement, and return them."""
-    blank = np.ones(len(used[0].values), dtype=bool)
-    for column in used:
-        # A row with a suspected code such as -999 stays, so that the checks can name it.
-        written = column.values[:, 0] if column.untamed is None else column.untamed
-        blank &= np.isnan(written)
-    if blank.any():
-        for column in used:
-            column.values = column.values[~blank]
-            column.beyond = column.beyond[~blank]
-            if column.untamed is not None:
-                column.untamed = column.untamed[~blank]
-    return blank
-
-
-def _audited_group(table: Table, schema: Schema) -> str | None:
-    """Return the column of the audit's --group, if the new file has it and fills it."""
-    name = table.lookup(schema.group) if schema.group else None
-    return name if name and (table.columns[name] != "").any() else None
+def _context(table: Table, others: dict[str, Role]) -> dict[str, Cells]:
+    """Return the `others`' cells, but for the measurements that the user left out."""
+    return {
+        name: table.columns[name]
+        for name, kind in others.items()
+        if kind != Role.ANY or name in table.unnamed or not table.holds_readings(name)
+    }
 
 
 def _empty_columns(table: Table, used: list[Measurement]) -> list[str]:
@@ -373,26 +346,25 @@ def _empty_columns(table: Table, used: list[Measurement]) -> list[str]:
     return [note]
 
 
-def _no_identifier(data: Dataset) -> str:
+def _no_identifier(others: list[str]) -> str:
     note = "No column was taken for the samples' identifier, so they go by their row numbers."
-    hidden = [name for name in data.left_out if name not in data.identifiers]
-    if hidden:
-        note += f" To copy a column to the output, name it as in {as_typed('--keep', hidden[0])}."
+    if others:
+        note += f" To copy a column to the output, name it as in {as_typed('--keep', others[0])}."
     return note
 
 
 def _assemble(
     path: Path,
     schema: Schema,
-    source: Source,
+    table: Table,
     used: list[Measurement],
-    jobs: extras.Jobs,
-    left_out: dict[str, str],
     y: Codes,
-    groups: Codes | None,
+    jobs: Jobs,
+    decimals: Decimals,
+    sample: str | None,
+    described: Wells,
 ) -> Dataset:
-    """Join the measurements, and add the columns that go with them."""
-    table = source.table
+    """Join the measurements, and add what an audited file and a new one have in common."""
     X = np.hstack([column.values for column in used])
     beyond = np.zeros(X.shape, dtype=np.int8)
     tamed = {}
@@ -403,17 +375,10 @@ def _assemble(
             tamed[j] = column.untamed
         j += column.values.shape[1]
 
-    # The columns that are no input may name the rows, or give the checks their context.
-    others = {*left_out, jobs.group, jobs.by} - {jobs.label, jobs.weights}
-    roles = {name: role(name, cells) for name, cells in table.columns.items() if name in others}
-    identifiers, sample = extras.find_identifiers(table, roles, jobs)
-    shown = {*identifiers, jobs.by, *jobs.kept}
-    context = {}
-    for name, kind in roles.items():
-        is_text = left_out.get(name) in (columns.TEXT, columns.NO_NAME)
-        if kind != Role.ANY or is_text or name == jobs.by:
-            context[name] = table.columns[name]
-
+    inputs = {column.name for column in used}
+    spare = [name for name in table.columns if name not in inputs]
+    places = [*roles.named_like(roles.PLATE, spare)[:1], *roles.named_like(roles.WELL, spare)[:1]]
+    shown = {sample, *places, jobs.by, *jobs.kept}
     return Dataset(
         name=path.name,
         schema=schema,
@@ -422,15 +387,32 @@ def _assemble(
         tamed=tamed,
         y=y,
         rows=table.rows,
-        groups=groups,
-        weights=extras.read_weights(source, jobs.weights) if jobs.weights else None,
-        by=extras.read_sites(table.columns[jobs.by]) if jobs.by else None,
+        groups=None,
+        weights=_weights(table, jobs.weights, decimals, described.is_sample),
+        by=_sites(table.columns[jobs.by]) if jobs.by else None,
         identifiers={name: cells for name, cells in table.columns.items() if name in shown},
         sample=sample,
-        wells=read_wells(table, sample, used),
-        context=context,
-        left_out=left_out,
+        wells=described,
+        context={},
+        left_out={},
         skipped_rows=sorted(table.skipped),
         unmeasured=Unmeasured(table.rows[:0], y[:0]),
         notes=table.notes,
     )
+
+
+def _weights(table: Table, name: str | None, decimals: Decimals, samples: Mask) -> Floats | None:
+    """Read the survey weights. A control stands for nobody, and needs none."""
+    if name is None:
+        return None
+    weights = np.where(samples, read_numbers(table, name, decimals).values, 0)
+    bad = np.isnan(weights) | (weights < 0)
+    if bad.any() or not weights.any():
+        problem = "is no weight. Each must be 0 or more, and not all 0."
+        raise table.cell_error(name, bad.argmax(), problem)
+    return weights
+
+
+def _sites(cells: Cells) -> Cells:
+    levels = labels.read_levels(cells)
+    return np.array([*levels.names, "(empty)"], dtype=object)[levels.codes]

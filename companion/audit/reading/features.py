@@ -1,8 +1,8 @@
 """What is known of a column that the model sees."""
 
+import math
 from dataclasses import dataclass
 
-from companion.audit.reading import titres
 from companion.audit.reading.ranges import Interval, Range
 
 #: A mark such as OVRFLW stands this share of the range past its edge. That puts it beyond every
@@ -10,6 +10,8 @@ from companion.audit.reading.ranges import Interval, Range
 STAND_IN_MARGIN = 0.1
 #: A cut-off is printed with this many significant digits.
 DIGITS = 4
+#: Logarithms that differ by less than this stand for the same dilution.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,22 @@ class Feature:
     def text(self, value: float) -> str:
         """Write a value as the table would."""
         if self.titre:
-            return titres.write(value)
+            dilution = 2**value
+            return f"1:{dilution:.0f}" if dilution >= 10 else f"1:{dilution:.2g}"
         number = f"{value:.0f}" if 10**DIGITS <= abs(value) < 1e12 else f"{value:.{DIGITS}g}"
         return f"{number} {self.unit.strip('()[]')}".rstrip()
 
     def threshold(self, value: float, upward: bool) -> str:
         """Describe the values from `value` up, or down. A titre moves to the next dilution."""
-        if self.titre:
-            value = titres.next_dilution(value, self.series, upward)
+        if self.titre and self.series is None:
+            value = math.log2(max(1, _whole(2**value, upward)))
+        elif self.series is not None:
+            value = self.series + _whole(value - self.series, upward)
         return f"{self.text(value)} or {'more' if upward else 'less'}"
+
+
+def _whole(number: float, upward: bool) -> int:
+    return math.ceil(number - ROUNDING) if upward else math.floor(number + ROUNDING)
 
 
 def stand_ins(seen: Interval, titre: bool = False) -> Interval:

@@ -3,19 +3,30 @@
 from collections import Counter
 from dataclasses import dataclass
 from itertools import zip_longest
-
-import numpy as np
+from typing import NamedTuple
 
 from companion.audit.reading.cells import Marks, numbers_in
-from companion.audit.reading.roles import IDENTIFIERS, role
-from companion.audit.reading.rows import first_filled, names_in
+from companion.audit.reading.roles import ANALYTE, named_like
 from companion.audit.reading.sheets import Sheet
-from companion.audit.reading.words import name_rows, quote
+from companion.audit.reading.units import name_key, names_in
+from companion.audit.reading.words import name_rows, shape
 
-#: A row that fills no more than this share of a usual row's cells is a title.
+#: A row that fills no more than this share of the cells of the table's rows is a title.
 TITLE_WIDTH = 0.6
 #: The name given to the column of row names, which R leaves without one.
 ROW_NAME = "row name"
+
+Rows = list[list[str]]
+
+
+class Expected(NamedTuple):
+    """The columns that a file must have: an audit's label, or else a rule's measurements.
+
+    `keys` holds the `units.name_key` of each.
+    """
+
+    keys: set[str]
+    is_label: bool
 
 
 @dataclass
@@ -26,33 +37,40 @@ class Header:
     ----------
     names
         One for each column, and ``""`` where there is none.
-    last
-        The index, in the sheet's head, of the last row of names.
+    first, last
+        The indices, in the sheet's head, of the rows of names.
     notes
         What was skipped or joined.
     """
 
     names: list[str]
+    first: int
     last: int
     notes: list[str]
 
 
-def find_header(sheet: Sheet, wanted: set[str], marks: Marks) -> Header:
-    """Find the names in a `sheet`. `wanted` holds the `words.loosen` keys of the expected ones."""
+def find_header(sheet: Sheet, expected: Expected, marks: Marks) -> Header:
+    """Find the names in a `sheet`."""
     rows = [[cell.strip() for cell in row.cells] for row in sheet.head]
-    first = _likeliest_row(rows, wanted)
-    last = first
+    numbers = [row.number for row in sheet.head]
+    first = last = _row_of_names(rows, expected.keys)
     names = rows[first]
 
-    joined = _with_row_below(rows, first, marks)
-    if joined and names_in(joined, wanted) >= names_in(names, wanted):
+    joined = _with_row_below(rows[first : first + 3], marks)
+    if joined and names_in(joined, expected.keys) >= names_in(names, expected.keys):
         names = joined
-        last = first + 1
+        last += 1
     elif first > 0 and _has_repeats(names):
         first -= 1
         names = _join(rows[first], names) or names
+    body = rows[last + 1 :]
 
-    numbers = [row.number for row in sheet.head]
+    stray = _sample_among_titles(rows[:first], body, marks)
+    if stray is not None and names_in(names, expected.keys):
+        raise ValueError(
+            f"row {numbers[stray]} looks like a sample, but stands above the column names in row "
+            f"{numbers[first]}. Put one row of names above all the samples, or delete that row."
+        )
     notes = []
     if first > 0:
         notes.append(f"Skipped {name_rows(numbers[:first])} above the column names.")
@@ -61,38 +79,63 @@ def find_header(sheet: Sheet, wanted: set[str], marks: Marks) -> Header:
 
     if sheet.separator is None:
         names = names + [""] * (max(map(len, rows)) - len(names))
-    elif _has_row_names(names, rows[last + 1 :], sheet.separator):
+    elif _has_row_names(names, body, sheet.separator, expected, marks):
         names = [ROW_NAME, *names]
         notes.append("The header is one name short, so the first column was read as row names.")
-    return Header(names, last, notes)
+    return Header(names, first, last, notes)
 
 
-def _likeliest_row(rows: list[list[str]], wanted: set[str]) -> int:
-    """Return the fullest row with most of the expected names, or else the first below any title."""
+def _row_of_names(rows: Rows, wanted: set[str]) -> int:
+    """Return the row with most of the `wanted` names, or else the one with most words."""
     filled = [sum(map(bool, cells)) for cells in rows]
-    named = [names_in(cells, wanted) for cells in rows]
-    title_width = TITLE_WIDTH * np.median(filled)
-    top = next(i for i, size in enumerate(filled) if size > title_width)
-    if not any(named):
-        if max(filled) == 1:
-            raise ValueError(
-                f"no columns were found in {quote(first_filled(rows[top]))}. "
-                "Separate them with commas, semicolons or tabs."
-            )
-        return top
-    best = max(range(len(rows)), key=lambda i: (named[i], filled[i]))
+    words = [size - numbers_in(cells) for size, cells in zip(filled, rows, strict=True)]
+    named = [0 if _names_the_assay(cells) else names_in(cells, wanted) for cells in rows]
+    wordiest = max(range(len(rows)), key=lambda i: (words[i], not _names_the_assay(rows[i])))
+    most = max(named)
+    if not most:
+        return wordiest
+
+    best, *others = (i for i, count in enumerate(named) if count == most)
+    for i in others:
+        # A title may hold a name too, as "Test,IgG" does.
+        is_pair = filled[best] <= 2 and words[i] == filled[i] >= filled[best]
+        if (is_pair or filled[best] <= TITLE_WIDTH * filled[i]) and rows[i] != rows[best]:
+            best = i
     # A name given by mistake may be a value in the table, such as one of the labels.
-    below_names = best > top and not numbers_in(rows[top]) and filled[top] >= filled[best]
-    return top if below_names and numbers_in(rows[best]) else best
+    is_data = words[best] < filled[best] <= words[wordiest]
+    return wordiest if is_data and wordiest < best else best
 
 
-def _with_row_below(rows: list[list[str]], first: int, marks: Marks) -> list[str] | None:
-    """Return the names that two rows give together, if the readings start only below the second."""
-    if first + 2 >= len(rows):
+def _names_the_assay(cells: list[str]) -> bool:
+    """Say whether a row is a title such as "Analyte,IgG"."""
+    return sum(map(bool, cells)) == 2 and bool(named_like(ANALYTE, cells[:1]))
+
+
+def _sample_among_titles(titles: Rows, body: Rows, marks: Marks) -> int | None:
+    """Return a title that has a reading and starts as the table's rows do, if there is one."""
+    starts = {_start(cells) for cells in body}
+    for i, cells in enumerate(titles):
+        if _start(cells) in starts and marks.holds_reading(cells):
+            return i
+    return None
+
+
+def _start(cells: list[str]) -> tuple[int, str]:
+    return next((place, shape(cell)) for place, cell in enumerate(cells) if cell)
+
+
+def _with_row_below(rows: Rows, marks: Marks) -> list[str] | None:
+    """Return the names that two `rows` give together, if the readings start in the third."""
+    if len(rows) < 3 or marks.holds_reading(rows[1]) or not marks.holds_reading(rows[2]):
         return None
-    if marks.holds_reading(rows[first + 1]) or not marks.holds_reading(rows[first + 2]):
-        return None
-    return _join(rows[first], rows[first + 1])
+    # A first sample may lack its readings too. But a heading is merged sideways or downwards, so
+    # a cell that is filled below a heading of one column is a sample's.
+    upper, lower = rows[0], rows[1]
+    for i, (top, bottom) in enumerate(zip(upper, lower, strict=False)):
+        is_merged = upper[i + 1 : i + 2] in ([], [""]) or not top or upper.count(top) > 1
+        if bottom not in ("", top) and not is_merged:
+            return None
+    return _join(upper, lower)
 
 
 def _has_repeats(names: list[str]) -> bool:
@@ -122,16 +165,28 @@ def _join(upper: list[str], lower: list[str]) -> list[str] | None:
     return names
 
 
-def _has_row_names(names: list[str], body: list[list[str]], separator: str) -> bool:
-    """Say whether each row starts with a name of its own, for which the header has no cell."""
+def _has_row_names(
+    names: list[str], body: Rows, separator: str, expected: Expected, marks: Marks
+) -> bool:
+    """Say whether the data prove that each row's extra cell is its first, as R writes it.
+
+    It could as well be a last column without a heading, or half of a number with a decimal comma.
+    So the expected columns must make sense with the first cell as a name, and not otherwise.
+    """
     if {len(cells) for cells in body} != {len(names) + 1}:
         return False
-    starts = np.array([cells[0] for cells in body], dtype=str)
-    if len(set(starts)) < len(body):
+    if len({cells[0] for cells in body}) < len(body):
         return False
-    # A remark without a heading also makes rows one cell too long, and so does a decimal comma.
-    if not all(cells[-1] for cells in body):
+    if separator == " ":
+        return True
+    if separator == "," and not any("." in cell for cells in body for cell in cells):
         return False
-    if role(names[0], starts) in IDENTIFIERS and not np.strings.isdecimal(starts).all():
-        return False
-    return separator != "," or any("." in cell for cells in body for cell in cells)
+
+    def make_sense(shift: int) -> bool:
+        places = [i + shift for i, name in enumerate(names) if name_key(name) in expected.keys]
+        columns = [[cells[place] for cells in body] for place in places]
+        if expected.is_label:
+            return all(any(column) and 2 * len(set(column)) <= len(column) for column in columns)
+        return all(map(marks.holds_reading, columns))
+
+    return make_sense(shift=1) and not make_sense(shift=0)

@@ -1,4 +1,4 @@
-"""Read columns of names: class labels, groups, and the values that choose rows."""
+"""Read columns of names: class labels, sites, and the values that choose rows."""
 
 import re
 import unicodedata
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from companion._shared.arrays import Codes, Mask
-from companion.audit.reading import limits, vocabulary
-from companion.audit.reading.cells import Cells
+from companion.audit.reading import limits
+from companion.audit.reading.cells import UNKNOWN, Cells
 from companion.audit.reading.options import Options
 from companion.audit.reading.table import Table
 from companion.audit.reading.words import (
@@ -24,7 +24,7 @@ from companion.audit.reading.words import (
 )
 
 #: Such a label stays a class, since it may be one, and gets a note.
-DOUBTFUL_LABELS = vocabulary.UNKNOWN | {"null", "?", "unknown"}
+DOUBTFUL_LABELS = UNKNOWN | {"null", "?", "unknown"}
 
 
 class Levels(NamedTuple):
@@ -98,6 +98,11 @@ def read_levels(cells: Cells, missing: Iterable[str] = ()) -> Levels:
     return Levels(names, codes, merged)
 
 
+def all_differ(cells: Cells) -> bool:
+    """Say whether no name recurs, which is quicker to tell than a long column's levels."""
+    return len({text.casefold().replace(" ", "") for text in cells.tolist()}) == len(cells)
+
+
 def _natural_order(key: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), key), key
 
@@ -138,24 +143,24 @@ def _merged(old: list[str], new: str) -> str:
     return f"Merged {listing(old)} into the label {quote(new)}."
 
 
-def read_labels(table: Table, column: str, options: Options, *, whole: bool = True) -> Levels:
-    """Keep the labelled rows that `options` ask for, and return their classes.
-
-    Unless the `table` is `whole`, a label that it lacks may yet come, and is no error.
-    """
-    merge_labels(table, column, options.merge, strict=whole)
+def choose_rows(table: Table, column: str, options: Options) -> None:
+    """Keep the rows of an audited table that have a label in `column`, and that `options` want."""
+    merge_labels(table, column, options.merge, strict=True)
     levels = read_levels(table.columns[column])
     dropped = []
     for request in options.drop_label:
-        dropped += levels.meant(request, "--drop-label", strict=whole)
+        dropped += levels.meant(request, "--drop-label", strict=True)
 
     filter_rows(table, options.where)
     table.drop(table.columns[column] == "", "without a label")
     table.drop(read_levels(table.columns[column]).rows_with(dropped), "by --drop-label")
     table.drop(read_levels(table.columns[column]).rows_with(options.missing), "by --missing")
 
+
+def read_classes(table: Table, column: str) -> tuple[list[str], Codes]:
+    """Return an audited table's classes, and each row's index among them."""
     levels = read_levels(table.columns[column])
-    _check_class_count(column, levels.names, whole)
+    _check_class_count(column, levels.names)
     table.notes += [_merged(old, new) for new, old in levels.merged.items()]
     for name in levels.names:
         if level_key(name) in DOUBTFUL_LABELS:
@@ -163,27 +168,32 @@ def read_labels(table: Table, column: str, options: Options, *, whole: bool = Tr
                 f"The label {quote(name)} counts as a class. If it means that the class is not "
                 f"known, give {as_typed('--drop-label', name)}."
             )
-    return levels
+    check_classes(table.rows, levels.names, levels.codes)
+    return levels.names, levels.codes
 
 
-def _check_class_count(column: str, names: list[str], whole: bool) -> None:
+def _check_class_count(column: str, names: list[str]) -> None:
     if len(names) > limits.MAX_CLASSES:
         raise ValueError(
             f"column {quote(column)} has more than the limit of {limits.MAX_CLASSES} classes "
             f"({listing(names, 4)}). It looks like a measurement or an identifier; "
             "--label should name the column with each row's true class."
         )
-    if whole and not names:
+    if not names:
         raise ValueError(f"column {quote(column)} (--label) is empty.")
-    if whole and len(names) == 1:
+    if len(names) == 1:
         raise ValueError(
             f"column {quote(column)} holds only the class {listing(names)}; "
             "an audit needs two or more."
         )
 
 
-def read_new_labels(table: Table, column: str, classes: Sequence[str], options: Options) -> Codes:
+def read_new_labels(
+    table: Table, column: str | None, classes: Sequence[str], options: Options
+) -> Codes:
     """Return each row's index in the audited `classes`, or -1. No row is left out."""
+    if column is None:
+        return np.full(len(table.rows), -1)
     merge_labels(table, column, options.merge, strict=False)
     levels = read_levels(table.columns[column], options.missing)
     y = levels.among(classes)
@@ -196,42 +206,16 @@ def read_new_labels(table: Table, column: str, classes: Sequence[str], options: 
     return y
 
 
-def read_groups(table: Table, column: str) -> Codes:
-    """Number the groups of `column`. A row without one is a group by itself."""
-    levels = read_levels(table.columns[column], vocabulary.UNKNOWN)
-    if not levels.names:
-        raise ValueError(f"column {quote(column)} (--group) is empty.")
-    groups = levels.codes
-    alone = groups < 0
-    if alone.any():
-        groups[alone] = len(levels.names) + np.arange(alone.sum())
-        table.notes.append(
-            f"No group is given in {name_rows(table.rows[alone])}; each counts as its own group."
-        )
-    return groups
-
-
-def check_classes(rows: Codes, classes: list[str], y: Codes, units: Codes) -> None:
-    """Refuse a class that is too small to be tested out of sample.
-
-    `rows`, `y` and `units` hold each row's number, its index in `classes`, and its group.
-    """
+def check_classes(rows: Codes, classes: list[str], y: Codes) -> None:
+    """Refuse a class that is too small to be tested out of sample."""
     least = limits.MIN_CLASS_SIZE
     sizes = np.bincount(y, minlength=len(classes))
-    large = [name for name, size in zip(classes, sizes, strict=True) if size >= least]
-    for j in np.argsort(sizes, kind="stable"):
-        name = classes[j]
-        if sizes[j] < least:
-            which = f" ({name_rows(rows[y == j])})" if sizes[j] else ""
-            raise ValueError(
-                f"the class {quote(name)} has {count(sizes[j], 'usable row')}{which}, and each "
-                f"class needs {least}.{suggest(name, large)} Correct it, join it to another with "
-                f"--merge, or leave it out with {as_typed('--drop-label', name)}."
-            )
-        groups = len(np.unique(units[y == j]))
-        if groups < least:
-            raise ValueError(
-                f"the class {quote(name)} occurs in only {count(groups, 'group')}, and each class "
-                f"needs {least} so that whole groups can be held out. --group should name the "
-                "donor or subject, not something as broad as the class."
-            )
+    j = sizes.argmin()
+    if sizes[j] < least:
+        large = [name for name, size in zip(classes, sizes, strict=True) if size >= least]
+        which = f" ({name_rows(rows[y == j])})" if sizes[j] else ""
+        raise ValueError(
+            f"the class {quote(classes[j])} has {count(sizes[j], 'usable row')}{which}, and each "
+            f"class needs {least}.{suggest(classes[j], large)} Correct it, join it to another with "
+            f"--merge, or leave it out with {as_typed('--drop-label', classes[j])}."
+        )

@@ -1,160 +1,106 @@
-"""Tell the rows of samples from a row of units above them, remarks below, and summaries.
+"""Set aside the rows that are provably no samples: units, remarks and summaries.
 
-A sample whose readings were all lost looks much like these. In doubt a row counts as a sample:
-it is then listed without a result, or refused, and does not vanish.
+A sample that lost its readings looks much like the first two, and one called Q1 or Max like the
+third. Without proof a row stays a sample, or is refused. It never just vanishes.
 """
 
 import re
-from collections import Counter
 
 import numpy as np
 
 from companion._shared.arrays import Mask
 from companion.audit.reading import limits
-from companion.audit.reading.cells import Cells, Marks
-from companion.audit.reading.roles import CODE, SUBJECTS, role_of_name
-from companion.audit.reading.units import looks_like_unit
-from companion.audit.reading.words import name_words
+from companion.audit.reading.cells import Meaning
+from companion.audit.reading.header import Expected
+from companion.audit.reading.summaries import drop_summaries
+from companion.audit.reading.table import Table
+from companion.audit.reading.units import looks_like_unit, name_key
+from companion.audit.reading.words import shape
 
-#: Remarks are sought in this many rows at the foot of the table.
-MOST_REMARKS = 30
-#: A sample may be called "Neg ctrl". A longer text is a sentence.
+#: A sample may be called "Neg ctrl". A longer text is a sentence, unless other names are as long.
 MOST_WORDS_IN_A_NAME = 2
-#: A word that heads no more rows than this may be a summary, however short the table.
-FEW_SUMMARIES = 4
-#: A longer table may have a summary under each block, which has at least so many names and rows.
-TEXTS_PER_SUMMARY = 5
-ROWS_PER_SUMMARY = 8
-#: In a table of no more rows than this, the last ones are not taken to close it.
-SHORT_TABLE = 10
-DASHES = ("-", "–", "—")
-
-_SUMMARY = re.compile(
-    r"""\b(?:
-    (?P<sure>(grand|sub)?totals?|sum|summe|gesamt|(geo)?means?|average|avg|mittelwert|moyenne|median)
-    |sd|se|sem|cv|st(d|andard)?\s?(dev(iation)?|err(or)?)?|var(iance)?|min(imum)?|max(imum)?
-    |iqr|q[13]|count|n
-    )\b""",
-    re.VERBOSE,
-)
-# A quick first test, which spares codes such as S17 the slower one.
-_MAY_BE_SUMMARY = re.compile(r"[^\W\d]{2}|^[nNqQ][13]?\b")
 
 
-def starts_with_units(columns: dict[str, Cells], marks: Marks) -> bool:
-    """Say whether the first row gives the units of the `columns`, and is no sample.
+def set_aside(table: Table, expected: Expected) -> None:
+    """Drop a `table`'s margins, each with a note, and keep its units."""
+    needed = [name for name in table.columns if name_key(name) in expected.keys]
+    _refuse_other_names(table, needed)
+    if _starts_with_units(table):
+        for name, cells in table.columns.items():
+            table.units[name] = cells[0] if table.marks.meaning(cells[0]) is None else ""
+        table.drop(table.rows == table.rows[0], "of units", samples=False)
+    label = needed if expected.is_label else []
+    table.drop(_remarks(table, label), "of remarks below the table", samples=False)
+    drop_summaries(table, needed)
+    if not len(table.rows):
+        raise ValueError("there are no samples below the column names.")
 
-    >>> import numpy as np
-    >>> from companion.audit.reading.cells import Marks
-    >>> from companion.audit.reading.margins import starts_with_units
-    >>> from companion.audit.reading.options import Options
-    >>> marks = Marks(Options("status"))
-    >>> starts_with_units({"IgG": np.array(["mg/L", "0.4"])}, marks)
-    True
-    >>> starts_with_units({"IgG": np.array(["ND", "0.4"])}, marks)
-    False
-    """
-    if _length(columns) < 2 or not _is_prose(columns, 0, marks):
+
+def _row(table: Table, i: int) -> list[str]:
+    return [cells[i] for cells in table.columns.values()]
+
+
+def _refuse_other_names(table: Table, needed: list[str]) -> None:
+    """A second table below the first may have its columns in another order."""
+    names = np.array(list(table.columns), dtype="T")
+    for name in needed[:1]:
+        for i in np.flatnonzero(np.isin(table.columns[name], names)).tolist():
+            row = _row(table, i)
+            if len(table.columns.keys() & row) > 1 and not table.marks.holds_reading(row):
+                raise ValueError(
+                    f"row {table.rows[i]} names the columns again, but not as they were named "
+                    "above. Give each table a file of its own, or the same columns in one order."
+                )
+
+
+def _starts_with_units(table: Table) -> bool:
+    """Say whether the first row has units, or dashes, above the readings, and names no sample."""
+    marks = table.marks
+    if len(table.rows) < 2 or marks.holds_reading(_row(table, 0)):
         return False
-    numeric = []  # the first cells of the columns that hold readings
-    textual = []  # and those of the columns that name or label every other row
-    for cells in columns.values():
+    above_readings = []
+    above_texts = []
+    for cells in table.columns.values():
         below = cells[1 : limits.HEAD_ROWS].tolist()
         if marks.holds_reading(below):
-            numeric.append(cells[0])
-        elif re.search(r"\d", cells[0]) and not looks_like_unit(cells[0]):
-            return False  # a sample's code
+            above_readings.append(cells[0])
+        elif marks.meaning(cells[0]) != Meaning.MISSING and shape(cells[0]) in map(shape, below):
+            return False
         elif all(below):
-            textual.append(cells[0])
-    if any(looks_like_unit(cells[0]) for cells in columns.values()):
-        return True
-    # Unfamiliar words are units if they stand above readings, in a row without a name or label.
-    # A dash there says "no unit".
-    has_words = any(marks.meaning(text) is None or text in DASHES for text in numeric)
-    return has_words and any(marks.meaning(text) is not None for text in textual)
+            above_texts.append(cells[0])
+
+    words = [text for text in above_texts if marks.meaning(text) is None]
+    may_be_named = not all(re.match(r"[(\[]|unit|einheit", text.lower()) for text in words)
+    units = [text for text in above_readings if looks_like_unit(text) or text[:1] in ("(", "[")]
+    if may_be_named:
+        return any("/" in unit for unit in units)  # "NM" may well mean "not measured".
+    has_only_dashes = set("".join(_row(table, 0))) <= set("-–—")
+    return bool(units) or (has_only_dashes and bool(above_texts))
 
 
-def remark_rows(columns: dict[str, Cells], marks: Marks) -> Mask:
+def _remarks(table: Table, label: list[str]) -> Mask:
     """Mark the rows at the foot of the table that hold one remark and nothing else."""
-    length = _length(columns)
-    remarks = np.zeros(length, dtype=bool)
-    for i in range(length - 1, max(0, length - MOST_REMARKS), -1):
-        filled = [name for name, cells in columns.items() if cells[i]]
-        if len(filled) != 1 or not _is_prose(columns, i, marks):
+    remarks = np.zeros(len(table.rows), dtype=bool)
+    for i in range(len(table.rows) - 1, 0, -1)[: limits.HEAD_ROWS]:
+        filled = [name for name, cells in table.columns.items() if cells[i]]
+        cells = table.columns[filled[0]]
+        text = cells[i]
+        is_value = table.marks.holds_reading([text]) or table.marks.meaning(text) is not None
+        if len(filled) > 1 or is_value:
             break
-        name = filled[0]
-        above = columns[name][: min(i, limits.HEAD_ROWS)].tolist()
-        remarks[i] = _is_remark(columns[name][i], name, above, marks)
+        above = cells[: min(i, limits.HEAD_ROWS)].tolist()
+        # Labels recur, so a text that does not is none of them.
+        is_no_label = filled[0] in label and (cells == text).sum() == 1
+        remarks[i] = is_no_label or _is_sentence(text, above)
     return remarks
 
 
-def summary_rows(cells: Cells) -> Mask:
-    """Mark the cells of a column, such as "Mean" or "SD (positive)", that head a summary.
-
-    >>> import numpy as np
-    >>> from companion.audit.reading.margins import summary_rows
-    >>> summary_rows(np.array(["S1", "Max", "S3", "S4"])).any().item()
-    False
-    >>> summary_rows(np.array(["S1", "S2", "S3", "Mean", "Max"])).tolist()
-    [False, False, False, True, True]
-    """
-    counts = Counter(cells.tolist())
-    # A word that heads more rows than this is a category, such as a class called "average".
-    by_texts = len(counts) // TEXTS_PER_SUMMARY
-    by_rows = len(cells) // ROWS_PER_SUMMARY
-    most_rows = max(FEW_SUMMARIES, min(by_texts, by_rows))
-    subject_of = {}  # what is left of a text without its summary words
-    sure_subjects = set()
-    for text in filter(_MAY_BE_SUMMARY.search, counts):
-        words = name_words(text)
-        match = _SUMMARY.search(words)
-        if match and counts[text] <= most_rows:
-            subject_of[text] = _SUMMARY.sub("", words).strip()
-            if match["sure"] and not re.search(r"\d\d", subject_of[text]):
-                sure_subjects.add(subject_of[text])
-    # "N 1" is a sample unless there is a "Mean 1".
-    found = [text for text, subject in subject_of.items() if subject in {"", *sure_subjects}]
-    marked = np.isin(cells, np.array(found, dtype=cells.dtype))
-    # Without a sure word, "Max" is a donor unless it closes the table together with its like.
-    n_marked = marked.sum()
-    closes_table = len(cells) > SHORT_TABLE and n_marked > 1 and marked[-n_marked:].all()
-    # Summaries outnumber the samples only if there are very few of those.
-    leaves_samples = marked.mean() < 0.5 or (len(cells) <= SHORT_TABLE and not marked.all())
-    if leaves_samples and (sure_subjects or closes_table):
-        return marked
-    return np.zeros(len(cells), dtype=bool)
-
-
-def _length(columns: dict[str, Cells]) -> int:
-    return len(next(iter(columns.values())))
-
-
-def _is_prose(columns: dict[str, Cells], i: int, marks: Marks) -> bool:
-    """Rows of data hold a reading, or share a label or another text with other rows."""
-    if marks.holds_reading(cells[i] for cells in columns.values()):
-        return False
-    texts = (cells for cells in columns.values() if marks.meaning(cells[i]) is None)
-    return all((cells == cells[i]).sum() == 1 for cells in texts)
-
-
-def _is_remark(text: str, column: str, above: list[str], marks: Marks) -> bool:
-    """Say whether `text` is neither a sample's name nor a reading, given the cells `above` it."""
-    if marks.meaning(text) is not None:
-        return False
-    # "P49 not received" is a sample if the other names are built like P49.
+def _is_sentence(text: str, names: list[str]) -> bool:
+    """Say whether `text` cannot be one more of the `names`, as "P49 not received" can."""
+    if not any(names) or not any(map(str.isalnum, text)):
+        return True
     first_word = text.split()[0].rstrip(":,")
-    if CODE.fullmatch(first_word) and _shape(first_word) in map(_shape, above):
+    if shape(first_word) in map(shape, names):
         return False
-    texts = [cell for cell in above if cell]
-    if not texts or not any(map(str.isalnum, text)):
-        return True
-    # In a column of labels the same words recur, so a text that occurs once is none of them.
-    holds_words = not re.search(r"\d", "".join(texts))
-    if holds_words and 2 * len(set(texts)) < len(texts) and role_of_name(column) not in SUBJECTS:
-        return True
-    usual_words = np.median([len(cell.split()) for cell in texts])
+    usual_words = np.median([len(name.split()) for name in names if name])
     return ": " in text or len(text.split()) > max(MOST_WORDS_IN_A_NAME, usual_words)
-
-
-def _shape(code: str) -> str:
-    return re.sub(r"\d+", "0", code)

@@ -1,45 +1,18 @@
 """Turn one column of a table into the model's inputs, and describe what was done to its cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.reading import ranges, titres
-from companion.audit.reading.cells import Marks, Sides
-from companion.audit.reading.decimals import Decimals
-from companion.audit.reading.features import Feature, stand_ins
+from companion.audit.reading import ranges
+from companion.audit.reading.cells import Sides
+from companion.audit.reading.features import ROUNDING, Feature, stand_ins
 from companion.audit.reading.labels import read_levels
-from companion.audit.reading.numbers import read_numbers
-from companion.audit.reading.readings import Readings
+from companion.audit.reading.numbers import Readings
 from companion.audit.reading.table import Table
-from companion.audit.reading.units import unit_key
 from companion.audit.reading.words import count, listing, name_rows, quote
-
-
-@dataclass
-class Source:
-    """A table, with what is needed to read its cells.
-
-    Attributes
-    ----------
-    table, marks, decimals
-        The cells, the texts that stand in for a reading, and the evidence for the decimal mark.
-    missing
-        The texts of --missing. Only they empty a category, which may well be called "none".
-    """
-
-    table: Table
-    marks: Marks
-    decimals: Decimals
-    missing: Sequence[str]
-
-    def read(self, name: str, *, titre: bool = False) -> Readings:
-        """Read the column `name` as numbers, or as titres."""
-        if titre:
-            return titres.read_titres(self.table, name, self.marks)
-        return read_numbers(self.table, name, self.marks, self.decimals)
 
 
 @dataclass
@@ -67,8 +40,18 @@ class Measurement:
     remarks: dict[str, Mask] = field(default_factory=dict)
     untamed: Floats | None = None
 
+    @property
+    def is_empty(self) -> Mask:
+        """The cells without any reading. A suspected code counts, so that a check can name it."""
+        return np.isnan(self.values[:, 0] if self.untamed is None else self.untamed)
 
-def learn_feature(name: str, readings: Readings, y: Codes, titre: bool) -> Feature:
+    def take(self, rows: Mask) -> "Measurement":
+        """Return the measurement of some `rows`."""
+        untamed = None if self.untamed is None else self.untamed[rows]
+        return replace(self, values=self.values[rows], beyond=self.beyond[rows], untamed=untamed)
+
+
+def learn_feature(name: str, unit: str, readings: Readings, y: Codes, titre: bool) -> Feature:
     """Describe an audited column of numbers or titres, whose rows have the classes `y`."""
     censored = (readings.beyond != 0) | titre
     known = ranges.measure(readings.values, y, censored)
@@ -76,8 +59,17 @@ def learn_feature(name: str, readings: Readings, y: Codes, titre: bool) -> Featu
     if readings.marked.any():
         # A class whose readings are mostly beyond the range makes the stand-in a usual value.
         known = ranges.measure(_with_stand_ins(readings, ends), y, censored)
-    series = titres.doubling_series(readings) if titre else None
-    return Feature(name, readings.unit, range=known, stand_ins=ends, titre=titre, series=series)
+    series = _doubling_series(readings) if titre else None
+    return Feature(name, unit, range=known, stand_ins=ends, titre=titre, series=series)
+
+
+def _doubling_series(readings: Readings) -> float | None:
+    """Return the lowest measured titre if the others are doublings of it, and else None."""
+    measured = np.unique(readings.values[(readings.beyond == 0) & ~np.isnan(readings.values)])
+    if not len(measured):
+        return None
+    steps = measured - measured[0]
+    return float(measured[0]) if np.abs(steps - steps.round()).max() < ROUNDING else None
 
 
 def from_readings(feature: Feature, name: str, readings: Readings) -> Measurement:
@@ -104,42 +96,31 @@ def _with_stand_ins(readings: Readings, ends: ranges.Interval) -> Floats:
     return np.where(readings.marked, np.where(readings.beyond > 0, high, low), readings.values)
 
 
-def read_feature(source: Source, feature: Feature) -> Measurement:
-    """Read a feature whose unit or categories are known, and refuse a column that has others."""
-    name = source.table.find(feature.name, "used by the audit")
-    if feature.categories is not None:
-        return _read_categories(source, feature, name, feature.categories)
-    readings = source.read(name, titre=feature.titre)
-    if readings.unit and feature.unit and unit_key(readings.unit) != unit_key(feature.unit):
-        raise ValueError(
-            f"column {quote(name)} is in {quote(readings.unit)}, but the audited file has it in "
-            f"{quote(feature.unit)}. Convert the values, and write the unit as that file does."
-        )
-    return from_readings(feature, name, readings)
-
-
-def _read_categories(
-    source: Source, feature: Feature, name: str, categories: list[str]
+def from_categories(
+    table: Table, name: str, feature: Feature, missing: Sequence[str]
 ) -> Measurement:
-    levels = read_levels(source.table.columns[name], source.missing)
+    """Read a column of text. Only the texts of --missing empty it: a category may be "none"."""
+    categories = feature.categories or []
+    levels = read_levels(table.columns[name], missing)
     codes = levels.among(categories)
     empty = levels.codes < 0
     foreign = (codes < 0) & ~empty
     if foreign.any():
         problem = f"is not among the categories of the audited file, {listing(categories)}."
-        raise source.table.cell_error(name, foreign.argmax(), problem)
+        raise table.cell_error(name, foreign.argmax(), problem)
     values = np.eye(len(categories))[codes]
     values[empty] = np.nan
-    remarks = {"without a value": empty} if empty.any() else {}
+    remarks = {"without a value": empty}
     return Measurement(feature, name, values, np.zeros(len(codes), dtype=np.int8), remarks)
 
 
-def cell_notes(table: Table, measurements: list[Measurement]) -> list[str]:
-    """Give one note for each thing that was done to cells, however many columns it touched."""
+def cell_notes(table: Table, measurements: list[Measurement], rows: Mask | bool) -> list[str]:
+    """Give one note for each thing that was done to the cells of `rows`, in whichever columns."""
     touched: dict[str, dict[str, Mask]] = {}
     for measurement in measurements:
         for what, cells in measurement.remarks.items():
-            touched.setdefault(what, {})[measurement.name] = cells
+            if (cells & rows).any():
+                touched.setdefault(what, {})[measurement.name] = cells & rows
     notes = []
     for what, columns in touched.items():
         first = next(iter(columns))

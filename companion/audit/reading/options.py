@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from companion.audit.reading.words import quote, spelling_key
 
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+
 
 class Usage(NamedTuple):
     """An option on the command line: its `value`'s name, its `help`, and whether apply has it."""
@@ -50,6 +52,7 @@ class Options:
     below: Sequence[str] = _shared("TEXT", "marks a reading below the range: ND", ())
     missing: Sequence[str] = _shared("TEXT", "marks a reading that was lost or not made: QNS", ())
     decimal: str | None = _shared("MARK", "point or comma, if FILE leaves the decimal mark open")
+    separator: str | None = _shared("NAME", f"{', '.join(SEPARATORS)} (default: detect)")
     encoding: str | None = _shared("NAME", "the text encoding, such as cp1250 (default: detect)")
     sheet: str | None = _shared("NAME", "the worksheet of FILE")
     apply_sheet: str | None = option("NAME", "the worksheet of NEW_FILE")
@@ -57,6 +60,9 @@ class Options:
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma"):
             raise ValueError(f"--decimal must be point or comma, not {self.decimal!r}.")
+        if self.separator not in (None, *SEPARATORS, *SEPARATORS.values()):
+            names = ", ".join(SEPARATORS)
+            raise ValueError(f"--separator must be one of {names}, not {self.separator!r}.")
         for merge in self.merge:
             new, _, old = merge.partition("=")
             if not new.strip() or not old.strip():

@@ -1,16 +1,20 @@
-"""What reading a new file needs to know of the audited one, and its form as plain JSON data."""
+"""The terms on which a rule reads a new file, and their form as plain JSON data."""
 
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
+from companion.audit.reading import limits
 from companion.audit.reading.features import Feature, stand_ins
 from companion.audit.reading.options import Options
-from companion.audit.reading.ranges import Interval, Range
+from companion.audit.reading.ranges import Range
 from companion.audit.reading.words import quote, spelling_key
 
 #: Version 2 adds the marks `above` and `below`, and each feature's stand-ins and titre scale.
-FORMAT_VERSION = 2
+#: Version 3 adds `where`.
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Schema:
         None for a workbook.
     decimal
         The decimal marks that were given or seen: none, one or both.
+    where
+        The columns that say what a row measures, such as its dye, with the audited rows' values.
 
     Examples
     --------
@@ -53,6 +59,7 @@ class Schema:
     drop_label: tuple[str, ...] = ()
     separator: str | None = None
     decimal: str = ""
+    where: dict[str, list[str]] = field(default_factory=dict)
 
     def extend(self, options: Options) -> Options:
         """Return a new file's `options` together with those that the audit stored.
@@ -70,6 +77,7 @@ class Schema:
                 )
         return replace(
             options,
+            label=self.label,
             missing=list(dict.fromkeys([*self.missing, *options.missing])),
             above=list(dict.fromkeys([*self.above, *options.above])),
             below=list(dict.fromkeys([*self.below, *options.below])),
@@ -89,11 +97,10 @@ class Schema:
     def from_json(cls, stored: object) -> "Schema":
         """Open what `to_json` gave in this or an earlier version, or raise a `ValueError`."""
         try:
-            record = _record(stored)
-            version = _count(record["format_version"])
+            version = _typed(_typed(stored, dict)["format_version"], int)
             if version <= FORMAT_VERSION:
-                return _schema(record, version)
-        except (KeyError, TypeError):
+                return _checked(_typed(_upgraded(_typed(stored, dict), version), cls))
+        except (KeyError, TypeError, ValueError):
             raise ValueError(
                 "the rule's schema of columns and classes is damaged. Save the rule again."
             ) from None
@@ -108,105 +115,64 @@ def _marks(source: Schema | Options) -> list[tuple[str, str]]:
     return [(option, text) for option in texts for text in texts[option]]
 
 
-# Each function below returns a stored value with its type, or raises a KeyError or a TypeError.
+def _upgraded(record: dict[str, Any], version: int) -> dict[str, Any]:
+    """Fill in what an earlier version lacks."""
+    if version < 2:
+        features = []
+        for feature in record["features"]:
+            known = _typed(feature["range"], Range | None)
+            ends = list(stand_ins(known.seen)) if known else None
+            features.append(feature | {"stand_ins": ends, "titre": False, "series": None})
+        record = record | {"above": [], "below": [], "features": features}
+    if version < 3:
+        record = record | {"where": {}, "decimal": record["decimal"] or ""}
+    return record
 
 
-def _schema(record: dict[str, object], version: int) -> Schema:
-    if version == 1:
-        record = {**record, "above": [], "below": []}
-    schema = Schema(
-        classes=_texts(record["classes"]),
-        features=[_feature(_record(entry), version) for entry in _list(record["features"])],
-        label=_text(record["label"]),
-        group=_optional_text(record["group"]),
-        smallest_class=_count(record["smallest_class"]),
-        missing=tuple(_texts(record["missing"])),
-        above=tuple(_texts(record["above"])),
-        below=tuple(_texts(record["below"])),
-        merge=tuple(_texts(record["merge"])),
-        drop_label=tuple(_texts(record["drop_label"])),
-        separator=_optional_text(record["separator"]),
-        decimal=_optional_text(record["decimal"]) or "",
-    )
-    _require(len(set(schema.classes)) == len(schema.classes) > 1)
-    _require(len({feature.name for feature in schema.features}) == len(schema.features) > 0)
-    _require(schema.decimal in ("", ".", ",", ",."))
+def _typed(value: Any, kind: Any) -> Any:
+    """Return JSON data as the type `kind`, or raise a `TypeError`, `KeyError` or `ValueError`."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return None if value is None and NoneType in parts else _typed(value, parts[0])
+    if kind in (Schema, Feature, Range):
+        hints = get_type_hints(kind)
+        return kind(**{name: _typed(_typed(value, dict)[name], hints[name]) for name in hints})
+    if origin is dict:
+        return {key: _typed(item, parts[1]) for key, item in _typed(value, dict).items()}
+    if origin in (list, tuple):
+        items = _typed(value, list)
+        is_fixed = origin is tuple and parts[-1] is not Ellipsis
+        kinds = parts if is_fixed else parts[:1] * len(items)
+        return origin(_typed(item, part) for item, part in zip(items, kinds, strict=True))
+    if kind is float and type(value) in (int, float) and not math.isnan(value):
+        return float(value)
+    if kind is float or type(value) is not kind:
+        raise TypeError
+    return value
+
+
+def _checked(schema: Schema) -> Schema:
+    """Return a schema whose parts agree, or raise a `ValueError`."""
+    names = [feature.name for feature in schema.features]
+    agree = [
+        len(set(schema.classes)) == len(schema.classes) > 1,
+        len(set(names)) == len(names) > 0,
+        0 < schema.smallest_class <= limits.MAX_ROWS,
+        schema.decimal in ("", ".", ",", ",."),
+        *map(_is_whole, schema.features),
+    ]
+    if not all(agree):
+        raise ValueError
     return schema
 
 
-def _feature(record: dict[str, object], version: int) -> Feature:
-    name = _text(record["name"])
-    unit = _text(record["unit"])
-    if record["range"] is None:
-        categories = _texts(record["categories"])
-        _require(len(categories) > 0)
-        return Feature(name, unit, categories)
-    _require(record["categories"] is None)
-    known = _range(_record(record["range"]))
-    if version == 1:
-        return Feature(name, unit, range=known, stand_ins=stand_ins(known.seen))
-    _require(isinstance(record["titre"], bool))
-    return Feature(
-        name,
-        unit,
-        range=known,
-        stand_ins=_interval(record["stand_ins"]),
-        titre=bool(record["titre"]),
-        series=None if record["series"] is None else _number(record["series"]),
-    )
-
-
-def _range(record: dict[str, object]) -> Range:
-    usual, seen, far, wild = (_interval(record[key]) for key in ("usual", "seen", "far", "wild"))
-    ends = [wild[0], far[0], seen[0], *usual, seen[1], far[1], wild[1]]
-    _require(ends == sorted(ends))
-    return Range(usual, seen, far, wild, tuple(map(_number, _list(record["codes"]))))
-
-
-def _interval(value: object) -> Interval:
-    ends = list(map(_number, _list(value)))
-    _require(len(ends) == 2 and ends[0] <= ends[1])
-    return ends[0], ends[1]
-
-
-def _record(value: object) -> dict[str, object]:
-    if not isinstance(value, dict):
-        raise TypeError
-    return value
-
-
-def _list(value: object) -> list[object]:
-    if not isinstance(value, list):
-        raise TypeError
-    return value
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError
-    return value
-
-
-def _optional_text(value: object) -> str | None:
-    return None if value is None else _text(value)
-
-
-def _texts(value: object) -> list[str]:
-    return list(map(_text, _list(value)))
-
-
-def _number(value: object) -> float:
-    if not isinstance(value, int | float) or math.isnan(value):
-        raise TypeError
-    return float(value)
-
-
-def _count(value: object) -> int:
-    if not isinstance(value, int) or not 0 < value < 2**31:
-        raise TypeError
-    return value
-
-
-def _require(condition: bool) -> None:
-    if not condition:
-        raise TypeError
+def _is_whole(feature: Feature) -> bool:
+    """A feature has categories, or else nested ranges and its stand-ins."""
+    known = feature.range
+    if known is None:
+        return bool(feature.categories)
+    if feature.categories is not None or feature.stand_ins is None:
+        return False
+    lows, highs = zip(known.wild, known.far, known.seen, known.usual, strict=True)
+    ends = [*lows, *reversed(highs)]
+    return ends == sorted(ends) and feature.stand_ins[0] <= feature.stand_ins[1]

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from companion.audit.reading import delimited, limits
-from companion.audit.reading.cells import numbers_in
-from companion.audit.reading.encoding import CODE_PAGES, detect, to_utf8
-from companion.audit.reading.rows import Row, names_in
+from companion.audit.reading import limits, text
+from companion.audit.reading.cells import Row, numbers_in
+from companion.audit.reading.options import SEPARATORS, Options
+from companion.audit.reading.units import names_in
 from companion.audit.reading.words import listing, quote
 from companion.audit.reading.workbook import read_workbook
 
-#: The start of a file, by which its kind, its separator and its width are judged.
-START_BYTES = 1 << 20
 XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 ZIP_SIGNATURE = b"PK\x03\x04"
 
@@ -41,41 +39,31 @@ class Sheet:
     guessed_encoding: str | None = None
 
 
-def open_sheet(path: Path, wanted: set[str], title: str | None, encoding: str | None) -> Sheet:
+def open_sheet(path: Path, wanted: set[str], options: Options) -> Sheet:
     """Open `path` by its content, whatever its extension.
 
-    `wanted` holds the `words.loosen` keys of the expected column names. They settle the worksheet
-    if `title` is None, and the separator of a text file.
+    `wanted` holds the `units.name_key` of each expected column. They settle the worksheet and the
+    separator, unless `options` do.
     """
     limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
     with path.open("rb") as file:
-        start = file.read(START_BYTES)
-    if start.startswith(XLS_SIGNATURE):
+        signature = file.read(len(ZIP_SIGNATURE))
+    if signature == XLS_SIGNATURE:
         raise ValueError(
             "this is an old .xls workbook, or one with a password. Save it as plain xlsx or CSV."
         )
-    if start.startswith(ZIP_SIGNATURE):
-        return _choose_worksheet(read_workbook(path, title), wanted)
-    if title is not None:
-        raise ValueError(f"this is a text file, so it has no sheet {quote(title)}.")
-    delimited.check_size(path, start, wanted)
-    return _open_text(path.read_bytes(), wanted, encoding)
+    if signature == ZIP_SIGNATURE:
+        return _choose_worksheet(read_workbook(path, options.sheet), wanted)
+    if options.sheet is not None:
+        raise ValueError(f"this is a text file, so it has no sheet {quote(options.sheet)}.")
 
-
-def _open_text(data: bytes, wanted: set[str], named_encoding: str | None) -> Sheet:
-    encoding = named_encoding or detect(data)
-    guessed = not named_encoding and encoding in CODE_PAGES
-    data = to_utf8(data, encoding, guessed=guessed)
-    separator = delimited.find_separator(data, wanted)
-    rows = delimited.read_rows(data, separator)
-    sheet = Sheet(list(islice(rows, limits.HEAD_ROWS)), rows, separator, notes=[])
-    if guessed:
-        sheet.guessed_encoding = encoding
-        sheet.notes.append(
-            f"The file is not UTF-8, and was read as {encoding}. If names look garbled, "
-            "give --encoding or save it as 'CSV UTF-8'."
-        )
-    return sheet
+    decoded, guessed = text.decode(path.read_bytes(), options.encoding)
+    data = decoded.encode()
+    named = SEPARATORS.get(options.separator or "", options.separator)
+    separator = named or text.find_separator(data, wanted)
+    rows = text.read_rows(data, separator)
+    notes = [f"The file is not UTF-8, and was read as {guessed}."] if guessed else []
+    return Sheet(list(islice(rows, limits.HEAD_ROWS)), rows, separator, notes, guessed)
 
 
 def _choose_worksheet(book: dict[str, Iterator[Row]], wanted: set[str]) -> Sheet:

@@ -1,19 +1,19 @@
 """Gather the rows of a sheet into named columns of text."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from companion._shared.arrays import Codes, Mask
-from companion.audit.reading import limits, margins
-from companion.audit.reading.cells import Cells, Marks, numbers_in
-from companion.audit.reading.header import find_header
-from companion.audit.reading.roles import SUBJECTS, role
-from companion.audit.reading.rows import Row, first_filled
+from companion.audit.reading import limits
+from companion.audit.reading.cells import Cells, Marks, Row, numbers_in
+from companion.audit.reading.header import Expected, find_header
+from companion.audit.reading.options import Options
 from companion.audit.reading.sheets import Sheet, open_sheet
 from companion.audit.reading.words import (
     count,
@@ -39,35 +39,30 @@ class Table:
         The cells under each name, ``(rows,)``, in the file's order.
     rows
         The numbers that a spreadsheet shows, ``(rows,)``.
+    marks
+        The texts that stand in for a reading.
     unnamed
         The columns without a header, which are named after their position.
-    separator
-        None for a workbook.
-    notes
-        What was skipped, merged or assumed so far.
-    guessed_encoding
-        The code page, if it was a guess.
+    separator, guessed_encoding
+        As in `Sheet`.
+    titles
+        The lines above the column names.
     units
         The text under each name, if the table has a row of units.
+    notes
+        What was skipped, merged or assumed so far.
     skipped
         The numbers of the samples' rows that were left out.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from companion.audit.reading.table import Table
-    >>> table = Table({"IgG": np.array(["0.4", ""])}, np.array([2, 3]), set(), ",", [])
-    >>> table.drop(table.columns[table.find("igg", "--columns")] == "", "without a reading")
-    >>> table.notes
-    ['Left out 1 row without a reading: row 3.']
     """
 
     columns: dict[str, Cells]
     rows: Codes
+    marks: Marks
     unnamed: set[str]
     separator: str | None
+    guessed_encoding: str | None
+    titles: list[str]
     notes: list[str]
-    guessed_encoding: str | None = None
     units: dict[str, str] = field(default_factory=dict)
     skipped: list[int] = field(default_factory=list)
 
@@ -91,12 +86,45 @@ class Table:
         message = f"there is no column {quote(name)} ({purpose})."
         if 2 * numbers_in(self.columns) > len(self.columns):
             message += " The first row looks like data: add a row of column names above it."
-        message += suggest(name, self.columns)
+        if purpose.startswith("--"):  # A rule's column was not typed, so it is no slip.
+            message += suggest(name, self.columns)
         message += f" The columns are {listing(self.columns, 100)}."
+        if len(self.columns) == 1 and self.separator:
+            message += " If there are more, say what parts them, as in --separator space."
+        if self.guessed_encoding and not message.isascii():
+            message += (
+                f" The file was read as {self.guessed_encoding}. If names look garbled, give its "
+                "encoding, as in --encoding cp1250."
+            )
         raise ValueError(message)
 
+    def resolve(self, requests: Sequence[str], option: str) -> dict[str, bool]:
+        """Map the columns that `requests` mean to whether they were named in full.
+
+        A request is a name, a list of names with commas, or a pattern in which ``*`` is any text.
+        """
+        found: dict[str, bool] = {}
+        for request in requests:
+            parts = [request] if self.lookup(request) else request.split(",")
+            for part in filter(str.strip, parts):
+                matched = self._matching(part) if "*" in part and not self.lookup(part) else []
+                for name in matched:
+                    found.setdefault(name, False)
+                if not matched:
+                    found[self.find(part.strip(), option)] = True
+        return found
+
+    def _matching(self, pattern: str) -> list[str]:
+        pattern = spelling_key(pattern).replace("[", "[[]")  # A bracket is part of a unit.
+        return [name for name in self.columns if fnmatchcase(spelling_key(name), pattern)]
+
+    def holds_readings(self, name: str) -> bool:
+        """Say whether most of a column's first filled cells are readings."""
+        cells = [cell for cell in self.columns[name][: limits.HEAD_ROWS].tolist() if cell]
+        return 2 * sum(self.marks.holds_reading([cell]) for cell in cells) > len(cells)
+
     def drop(self, mask: Mask, why: str, *, samples: bool = True) -> None:
-        """Leave out the rows of `mask`, with a note. Only `samples` count as skipped."""
+        """Leave out the rows of `mask`, with a note. No row leaves a table in any other way."""
         if not mask.any():
             return
         rows = self.rows[mask].tolist()
@@ -113,56 +141,39 @@ class Table:
         return ValueError(f"row {self.rows[index]}, column {quote(name)}: {text} {problem}")
 
 
-def read_table(
-    path: Path,
-    expected: Iterable[str],
-    marks: Marks,
-    *,
-    title: str | None,
-    encoding: str | None,
-    whole: bool = True,
-) -> Table:
-    """Read the table in a file.
-
-    Parameters
-    ----------
-    path
-        A CSV, TSV or xlsx file.
-    expected
-        Column names by which the header is recognised.
-    marks
-        The texts that stand in for a reading.
-    title, encoding
-        The worksheet and the text encoding. None leaves either to be found.
-    whole
-        If false, only the first rows are read.
-    """
-    wanted = set(map(loosen, expected))
-    sheet = open_sheet(path, wanted, title, encoding)
+def read_table(path: Path, expected: Expected, options: Options) -> Table:
+    """Read all the rows below the column names of a CSV, TSV or xlsx file."""
+    marks = Marks(options)
+    sheet = open_sheet(path, expected.keys, options)
     if not sheet.head:
         raise ValueError("the file is empty.")
-    header = find_header(sheet, wanted, marks)
+    header = find_header(sheet, expected, marks)
     names = _distinct_names(header.names)
 
     top = sheet.head[header.last + 1 :]
     needed = _cells_needed(sheet, header.names, top)
-    rows = _padded(chain(top, sheet.rest if whole else ()), len(names), needed, marks)
-    numbers, cells = _pack(rows, len(names))
+    numbers, cells = _pack(_padded(chain(top, sheet.rest), len(names), needed, marks), len(names))
     repeats = _equal_to(sheet.head[header.last].cells, cells)
-
-    unnamed = {name for name, given in zip(names, header.names, strict=True) if not given}
-    columns = {
-        name: column
-        for name, column in zip(names, cells, strict=True)
-        if name not in unnamed or (column != "").any()
-    }
-    notes = sheet.notes + header.notes
-    table = Table(columns, numbers, unnamed, sheet.separator, notes, sheet.guessed_encoding)
-    table.drop(repeats, "that repeats the column names", samples=False)
-    if not len(table.rows):
+    if repeats.all():
         number = sheet.head[header.last].number
         raise ValueError(f"there are no data rows below the column names in row {number}.")
-    _drop_margins(table, marks)
+
+    unnamed = {name for name, given in zip(names, header.names, strict=True) if not given}
+    table = Table(
+        columns={
+            name: column
+            for name, column in zip(names, cells, strict=True)
+            if name not in unnamed or (column != "").any()
+        },
+        rows=numbers,
+        marks=marks,
+        unnamed=unnamed,
+        separator=sheet.separator,
+        guessed_encoding=sheet.guessed_encoding,
+        titles=[" ".join(row.cells) for row in sheet.head[: header.first]],
+        notes=sheet.notes + header.notes,
+    )
+    table.drop(repeats, "that repeats the column names", samples=False)
     return table
 
 
@@ -204,11 +215,12 @@ def _padded(rows: Iterable[Row], width: int, needed: int, marks: Marks) -> Itera
             )
         if size < width:
             row.cells.extend([""] * (width - size))
-        elif size > width and first_filled(row.cells[width:]):
+        elif size > width and (extra := " ".join(row.cells[width:]).strip()):
             raise ValueError(
-                f"row {row.number} has {quote(first_filled(row.cells[width:]))} beyond the last of "
-                f"the {width} columns. Name that column, or put quotes around cells that hold the "
-                "separator (such as a decimal comma)."
+                f"row {row.number} has {quote(extra)} beyond the last of the {width} columns. "
+                "Give each column a name, in its place: a first column of row names needs one too. "
+                "Put quotes around cells that hold the separator, such as a decimal comma, or name "
+                "another with --separator."
             )
         yield row
 
@@ -234,23 +246,3 @@ def _equal_to(row: list[str], columns: list[Cells]) -> Mask:
     for cell, column in zip(row, columns, strict=False):
         equal &= column == cell.strip()
     return equal
-
-
-def _drop_margins(table: Table, marks: Marks) -> None:
-    """Set aside a row of units above the samples, remarks below, and summaries anywhere."""
-    if margins.starts_with_units(table.columns, marks):
-        for name, cells in table.columns.items():
-            table.units[name] = cells[0] if marks.meaning(cells[0]) is None else ""
-        table.drop(table.rows == table.rows[0], "that looks like units", samples=False)
-    remarks = margins.remark_rows(table.columns, marks)
-    table.drop(remarks, "of remarks below the table", samples=False)
-    # A summary is headed in an identifier or in the first column, or in the second if the table's
-    # last row leaves the first empty.
-    names = list(table.columns)
-    leading = names[:1] if table.columns[names[0]][-1] else names[:2]
-    for name in names:
-        cells = table.columns[name]
-        if name in leading or role(name, cells) in SUBJECTS:
-            summaries = margins.summary_rows(cells)
-            headings = listing(dict.fromkeys(cells[summaries].tolist()), 4)
-            table.drop(summaries, f"of summaries ({headings})", samples=False)

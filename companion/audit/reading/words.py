@@ -7,8 +7,8 @@ import shlex
 import unicodedata
 from collections.abc import Iterable
 
-#: A longer text is cut, so that a message stays readable.
-LONGEST_QUOTE = 60
+#: A longer text is cut, so that a message stays readable. No one gives a class so long a name.
+LONGEST_QUOTE = 250
 
 
 def spelling_key(text: str) -> str:
@@ -52,6 +52,16 @@ def name_words(name: str) -> str:
     """
     spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
     return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def shape(text: str) -> str:
+    """Return what the codes of one series have in common.
+
+    >>> from companion.audit.reading.words import shape
+    >>> shape("S2") == shape("S117")
+    True
+    """
+    return re.sub(r"\d+", "0", text)
 
 
 def quote(text: object) -> str:

@@ -15,7 +15,7 @@ from python_calamine import (
 )
 
 from companion.audit.reading import limits
-from companion.audit.reading.rows import Row
+from companion.audit.reading.cells import Row
 from companion.audit.reading.words import listing, quote, spelling_key
 
 BLOCK_BYTES = 1 << 22
