@@ -1,7 +1,7 @@
 """The estimator's public face: input checks, and the methods that users call."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from companion._shared.arrays import Codes, Floats, blocks
+from companion._shared.arrays import Floats, blocks
 from companion.bounds import RatioBounds
 from companion.estimator import _balance, _inputs, _models, _options
 from companion.estimator._coupling import couple, fit_sharpness, into_feasible_set
@@ -25,8 +25,10 @@ from companion.estimator._routes import Route
 from companion.estimator._rows import Keywords, Labelled, Rows, take, take_keywords
 from companion.estimator._trained import ClassScores
 from companion.grid import check_grid
-from companion.prevalence import PrevalenceEstimate, estimate_prevalence
+from companion.prevalence import PrevalenceEstimate
+from companion.prevalence._estimate import estimate_from, summarise
 from companion.prevalence._groups import encode_groups, relative_weights
+from companion.prevalence._summary import Summary
 
 _BLOCK_ENTRIES = 5_000_000  # rows times classes squared, which bounds the memory of a prediction
 _TRAINED_FOLDS = 5  # for the recalibration of a model that is already trained, whatever cv says
@@ -81,8 +83,8 @@ class Fit:
         The factor on the coupled log densities.
     error : SamplingError or None
         None with ``resamples=0``.
-    reference : tuple or None
-        The held-out rows that `estimate_prevalence` compares with. None with ``cv=None``.
+    reference : Summary or None
+        How each class's held-out rows score, for `estimate_prevalence`. None with ``cv=None``.
     columns : list of str
         The names of the columns of X, if it had any.
     """
@@ -93,7 +95,7 @@ class Fit:
     route: Route
     sharpness: float
     error: SamplingError | None
-    reference: tuple[Floats, Codes, Codes] | None
+    reference: Summary | None
     columns: list[str]
 
 
@@ -215,9 +217,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
     # Saved models name these attributes. The defaults serve those that were saved without them.
     resamples: int | None = None
     _route: Route
-    #: The reference rows' held-out log densities ``(n, K)``, classes and groups.
-    _reference: tuple[Floats, Codes, Codes] | None
-    _reference_weights: Floats | None = None
+    _reference: Summary | None
     _sharpness: float
     _error: SamplingError | None = None
     #: The names of the columns at `fit`, as text. scikit-learn's omit any that are numbers.
@@ -340,9 +340,10 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         sharpness = 1.0
         if folds.has_reference:
             log_densities = couple(held_out_ratios)
-            reference = (log_densities, data.classes[rows], data.groups[rows])
+            classes = data.classes[rows]
+            reference = summarise(log_densities, classes, data.groups[rows], data.weights[rows])
             if method == "threshold" and len(labels) > 2:
-                sharpness = fit_sharpness(log_densities, data.classes[rows], data.weights[rows])
+                sharpness = fit_sharpness(log_densities, classes, data.weights[rows])
         if method == "refit" and folds.has_reference:
             _balance.check_switching(held_out_ratios, data.classes[rows], route.grid)
         elif method == "refit":  # with cv=None, only the training rows can show it
@@ -352,10 +353,17 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
 
         # Nothing has been stored until here, where nothing can fail any more.
         validate_data(self, data.X, skip_check_array=True)
-        self._reference_weights = data.weights[rows] if data.weighted else None
         columns = _inputs.headings(data.X)
         self._keep(Fit(labels, prevalence, method, route, sharpness, error, reference, columns))
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model that was saved before release 0.4 holds each held-out row. Summarise them."""
+        weights = state.pop("_reference_weights", None)
+        if isinstance(state.get("_reference"), tuple):
+            log_densities, classes, groups = state["_reference"]
+            state["_reference"] = summarise(log_densities, classes, groups, weights)
+        super().__setstate__(state)
 
     def _keep(self, fit: Fit) -> None:
         self.classes_ = fit.classes
@@ -585,7 +593,12 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         return np.concatenate(parts, axis=1)
 
     def estimate_prevalence(
-        self, X: Any, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: Any,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        alternatives: Sequence[Any] = (),
     ) -> PrevalenceEstimate:
         """The shares of the classes in the population behind unlabelled rows.
 
@@ -596,6 +609,9 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         X : m rows, like those of `fit`
         groups, sample_weight : arrays of shape (m,), optional
             As in `fit`.
+        alternatives : sequence of tables like X, optional
+            Other values that the same rows may really have, such as the ends of the range behind
+            a reading "<5". The estimate then uses only what all of them agree on.
 
         Returns
         -------
@@ -613,17 +629,10 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if self._reference is None:
             raise ValueError("estimate_prevalence needs held-out rows; fit again without cv=None")
-        reference, classes, reference_groups = self._reference
-        return estimate_prevalence(
-            reference,
-            classes,
-            self._fold_log_densities(X),
-            reference_groups=reference_groups,
-            groups=groups,
-            reference_weights=self._reference_weights,
-            sample_weight=sample_weight,
-            names=self.classes_.tolist(),
-        )
+        new = self._fold_log_densities(X)
+        others = [self._fold_log_densities(other) for other in alternatives]
+        names = self.classes_.tolist()
+        return estimate_from(self._reference, new, groups, sample_weight, names, others)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,16 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from companion._shared.arrays import Floats, Mask, as_floats
+from companion.prevalence._cells import join_within_reach, locate
 from companion.prevalence._groups import Sample, encode_groups, relative_weights
 from companion.prevalence._mixture import check_mixture
-from companion.prevalence._moments import match_moments
+from companion.prevalence._moments import Misfit, match_moments, minimise
 from companion.prevalence._region import Region
+from companion.prevalence._summary import Summary, summarise_rows
 from companion.prevalence._warnings import PrevalenceWarning, look_alikes, reasons_for_doubt
 
 _ENOUGH_POWER = 0.8  # the customary aim of a study's design
 _LEAST_LOG = -700  # below a row's largest; its exponential is still a normal float
+_NO_SHARE = 1e-6  # a smaller end of an interval is the solver's rounding of 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,8 @@ class PrevalenceEstimate:
     mixture_power : float
         The chance of that warning, were the new rows' counts off by 40% from the nearest mixture's
         (Cohen's w = 0.4). It is low if the new rows or the training rows are few.
+    names : tuple of length K
+        What the classes are called when the estimate is printed.
 
     Examples
     --------
@@ -49,8 +55,9 @@ class PrevalenceEstimate:
     >>> result = estimate_prevalence(log_densities[classes], classes, log_densities[unseen])
     >>> result.estimate.round(2)
     array([0.8, 0.2])
-    >>> result.interval[1].round(2)
-    array([0.13, 0.29])
+    >>> print(result)
+    0: 80.0% (71.1% to 86.7%)
+    1: 20.0% (13.3% to 28.9%)
     """
 
     estimate: Floats
@@ -58,6 +65,24 @@ class PrevalenceEstimate:
     mixture_p_value: float
     warnings: tuple[str, ...]
     mixture_power: float = float("nan")
+    names: tuple[object, ...] = ()
+
+    def __str__(self) -> str:
+        """Any warnings, and then a line for each class."""
+        lines = list(self.warnings)
+        for k, name in enumerate(self.names or range(len(self.estimate))):
+            low, high = self.interval[k]
+            if self.detected[k]:
+                lines.append(f"{name}: {self.estimate[k]:.1%} ({low:.1%} to {high:.1%})")
+            else:
+                rounded_up = np.ceil(1000 * high) / 1000
+                lines.append(f"{name}: not detected, below {rounded_up:.1%}")
+        return "\n".join(lines)
+
+    @property
+    def detected(self) -> Mask:
+        """Whether each interval starts above 0. If not, report its upper end, not the estimate."""
+        return self.interval[:, 0] > 0
 
     @property
     def checkable(self) -> bool:
@@ -90,10 +115,13 @@ def _read_new(new: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | Non
     return _weighted_rows(logs, encode_groups(groups, n_rows), relative, "new")
 
 
-def _read_reference(
-    reference: ArrayLike, classes: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None
-) -> list[Sample]:
-    """The labelled rows, class by class."""
+def summarise(
+    reference: ArrayLike,
+    classes: ArrayLike,
+    groups: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+) -> Summary:
+    """Check the labelled rows of `estimate_prevalence`, and reduce them to what it needs."""
     logs = _by_fold(reference, "reference", ranks=(2,))
     _, n_rows, n_classes = logs.shape
     relative = relative_weights(weights, n_rows, "reference_weights")
@@ -106,7 +134,7 @@ def _read_reference(
             f"classes must hold one of 0 to {n_classes - 1} for each of the {n_rows} rows of "
             "reference, and every class at least once with a weight above 0"
         )
-    return [sample[codes[kept] == k] for k in range(n_classes)]
+    return summarise_rows(sample, codes[kept].astype(np.intp))
 
 
 def _check_column_order(reference: ArrayLike, new: ArrayLike) -> None:
@@ -120,9 +148,28 @@ def _check_column_order(reference: ArrayLike, new: ArrayLike) -> None:
         )
 
 
+def _with_likelihood(matched: Floats, misfit: Misfit, summary: Summary, new: Sample) -> Floats:
+    """Move the `matched` estimate to, or towards, the likelihood's maximum, which EM finds.
+
+    That is the more precise where the recalibrated densities are right, and biased where they are
+    not. So its say falls with its misfit: to nothing, once enough rows show the bias.
+    """
+    densities = softmax(summary.slope * new.logs.mean(axis=0) + summary.intercepts, axis=1)
+    counts = misfit.new_size * new.shares
+
+    def deviance(chi: Floats) -> tuple[float, Floats]:
+        mixture = densities @ chi
+        return -2 * counts @ np.log(mixture), -2 * (counts / mixture) @ densities
+
+    likeliest = minimise(deviance, (matched + misfit.observed) / 2)
+    excess = max(misfit(likeliest)[0] - misfit(matched)[0], 0)
+    return matched + np.exp(-excess / 2) * (likeliest - matched)
+
+
 def _intervals(region: Region, alike: Mask) -> Floats:
     """The region's intervals. Classes that look `alike` may divide their total in any way."""
     interval = region.intervals()
+    interval[interval[:, 0] < _NO_SHARE, 0] = 0
     for k in np.flatnonzero(alike.any(axis=1)):
         together = alike[k].astype(float)
         together[k] = 1
@@ -130,6 +177,45 @@ def _intervals(region: Region, alike: Mask) -> Floats:
         interval[k, 0] = 0
         interval[k, 1] = min(max(greatest_total, interval[k, 1]), 1)
     return interval
+
+
+def estimate_from(
+    summary: Summary,
+    new: ArrayLike,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    names: Sequence[object] | None = None,
+    alternatives: Sequence[ArrayLike] = (),
+) -> PrevalenceEstimate:
+    """`estimate_prevalence`, given the summary of the labelled rows.
+
+    Each of the `alternatives` is like `new`, and holds other scores that its rows may really have.
+    """
+    rows = _read_new(new, groups, sample_weight)
+    n_classes = len(summary.intercepts)
+    if rows.n_classes != n_classes:
+        raise ValueError(f"reference has {n_classes} classes, but new has {rows.n_classes}")
+    names = tuple(range(n_classes) if names is None else names)
+    if len(names) != n_classes:
+        raise ValueError(f"names must name {n_classes} classes, not {len(names)}")
+    others = [_read_new(other, None, sample_weight).logs for other in alternatives]
+    if any(other.shape != rows.logs.shape for other in others):
+        raise ValueError("Each of the alternatives must have a row for each new row")
+
+    numbers = join_within_reach(summary.starts, rows.logs, others)
+    table = summary.table.joined(numbers)
+    cells = numbers[locate(summary.starts, rows.logs)]
+    misfit, estimate = match_moments(table, rows, cells)
+    if len(table.posteriors) == len(summary.starts):  # the likelihood needs exact scores
+        estimate = _with_likelihood(estimate, misfit, summary, rows)
+    alike = look_alikes(table)
+    interval = _intervals(Region(misfit, estimate), alike)
+    mixture = check_mixture(table, rows, cells, estimate)
+
+    reasons = reasons_for_doubt(mixture.p_value, alike, interval, table.sizes, names)
+    for reason in reasons:
+        warnings.warn(reason, PrevalenceWarning, stacklevel=3)
+    return PrevalenceEstimate(estimate, interval, mixture.p_value, reasons, mixture.power, names)
 
 
 def estimate_prevalence(
@@ -150,8 +236,8 @@ def estimate_prevalence(
     :math:`k`. The intervals span the prevalences at which the two sides agree within the sampling
     error of both. The model need not be calibrated: a poor one only makes them wider.
 
-    The estimate stays about 0.1 standard errors inside the simplex, so it is never exactly 0. To
-    ask whether a class is present at all, read the interval's lower end.
+    The estimate lies between the best such match and that of EM on the recalibrated scores. It is
+    never exactly 0. To ask whether a class is present at all, read `detected`.
 
     Parameters
     ----------
@@ -191,22 +277,5 @@ def estimate_prevalence(
     (array([0.8, 0.2]), ())
     """
     _check_column_order(reference, new)
-    known = _read_reference(reference, classes, reference_groups, reference_weights)
-    unknown = _read_new(new, groups, sample_weight)
-    n_classes = len(known)
-    if unknown.n_classes != n_classes:
-        raise ValueError(f"reference has {n_classes} classes, but new has {unknown.n_classes}")
-    if names is None:
-        names = range(n_classes)
-    if len(names) != n_classes:
-        raise ValueError(f"names must name {n_classes} classes, not {len(names)}")
-
-    misfit, estimate = match_moments(known, unknown)
-    alike = look_alikes(known, misfit.sizes)
-    interval = _intervals(Region(misfit, estimate), alike)
-    mixture = check_mixture(known, unknown, estimate)
-
-    reasons = reasons_for_doubt(mixture.p_value, alike, interval, misfit.sizes, names)
-    for reason in reasons:
-        warnings.warn(reason, PrevalenceWarning, stacklevel=2)
-    return PrevalenceEstimate(estimate, interval, mixture.p_value, reasons, mixture.power)
+    summary = summarise(reference, classes, reference_groups, reference_weights)
+    return estimate_from(summary, new, groups, sample_weight, names)

@@ -108,6 +108,10 @@ class Sample:
         """The weights, scaled to sum to 1."""
         return self.weights / self.weights.sum()
 
+    def cell_shares(self, cells: Codes, n_cells: int) -> Floats:
+        """The rows' shares of the cells, averaged over the folds' `cells` ``(folds, n)``."""
+        return np.mean([np.bincount(fold, self.shares, n_cells) for fold in cells], axis=0)
+
     @property
     def least_size(self) -> float:
         """The effective number of rows, were the rows of each group copies."""

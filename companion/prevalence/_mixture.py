@@ -1,11 +1,10 @@
 """A test of whether new rows can be a mixture of the training classes.
 
-The rows are sorted into cells by the class they most resemble, the runner-up and the margin
-between the two. A likelihood ratio then compares the counts with the best-fitting mixture, in
-which each class's cell probabilities are unknown too, since the training set is finite.
+Neighbouring cells are joined until each holds enough rows. A likelihood ratio then compares the
+counts with the best-fitting mixture, in which each class's cell probabilities are unknown too,
+since the training set is finite.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +12,15 @@ from scipy.optimize import minimize
 from scipy.stats import chi2, ncx2
 
 from companion._shared.arrays import Codes, Floats
+from companion.prevalence._cells import DECIMALS, best_two
 from companion.prevalence._groups import Sample
+from companion.prevalence._summary import Table
 
 LEVEL = 0.01  # the rate of false alarms; low, since a laboratory runs the check on every batch
 _DEPARTURE = 0.4  # Cohen's w, the root mean square of the cells' relative errors, for the power
 _ROWS_PER_CELL = 12  # of the smaller sample, were the two alike; enough for the chi-squared law
 _MOST_BINS = 6  # of the margin; more would spend degrees of freedom on detail
 _LARGEST_SAMPLE = 20_000  # rows read to tell how alike a group's rows are, to bound the memory
-_DECIMALS = 9  # kept of whatever decides a row's cell, so that no tie hangs on the last bits
 _EMPTY_COUNT = 1e-4  # added to every count, which keeps the logarithms finite
 _BISECTIONS = 44  # to 13 digits
 _START_FLOOR = 0.01  # spread over the shares at the start, since a search by roots can't leave 0
@@ -34,43 +34,34 @@ class MixtureCheck(NamedTuple):
     power: float
 
 
-def _row_masses(classes: Sequence[Sample], new: Sample) -> Floats:
-    """What each fold's reading of each row counts for, when the cells are drawn.
+def _cell_masses(table: Table, new_shares: Floats, new_size: float) -> Floats:
+    """What each cell counts for, when cells are joined.
 
     The training rows and the new rows get equal totals, which sum to the smaller sample's size.
     """
-    samples = [*classes, new]
-    sizes = np.array([sample.least_size for sample in samples])
-    training_size = sizes[:-1].sum()
-    smaller = min(training_size, sizes[-1])
-    totals = smaller / 2 * np.append(sizes[:-1] / training_size, 1)
-    masses = []
-    for sample, total in zip(samples, totals, strict=True):
-        n_folds = len(sample.logs)
-        masses.append(np.tile(total * sample.shares / n_folds, n_folds))
-    return np.concatenate(masses)
+    training_size = table.sizes.sum()
+    training_shares = table.sizes @ table.shares / training_size
+    return min(training_size, new_size) * (training_shares + new_shares) / 2
 
 
 def _quantile_bins(values: Floats, masses: Floats) -> Codes:
     """Bins of about `_ROWS_PER_CELL` in mass, numbered from 0. Ties go by their mid-rank."""
-    total = masses.sum().round(_DECIMALS)
+    total = masses.sum().round(DECIMALS)
     n_bins = int(np.clip(round(total / _ROWS_PER_CELL), 1, _MOST_BINS))
-    _, ranks = np.unique(values.round(_DECIMALS), return_inverse=True)
+    _, ranks = np.unique(values.round(DECIMALS), return_inverse=True)
     tied = np.bincount(ranks, masses / masses.sum())
     quantiles = tied.cumsum() - tied / 2
-    bins = (n_bins * quantiles).round(_DECIMALS).astype(int)
+    bins = (n_bins * quantiles).round(DECIMALS).astype(int)
     return np.minimum(bins, n_bins - 1)[ranks]
 
 
-def _assign_cells(logs: Floats, masses: Floats) -> Codes:
-    """The cell of each row of log densities ``(n, K)``, numbered from 0."""
+def _join_cells(logs: Floats, masses: Floats) -> Codes:
+    """A new number, from 0, for each cell with these log densities ``(C, K)``."""
     n_classes = logs.shape[1]
-    best_two = np.argsort(-logs.round(_DECIMALS), axis=1, kind="stable")[:, :2]
-    margins = np.ptp(np.take_along_axis(logs, best_two, axis=1), axis=1)
-    best, runner_up = best_two.T
+    best, runner_up, margins = best_two(logs)
     # Runners-up that are too rare to fill two cells are pooled, within their best class.
     pair = best * n_classes + runner_up
-    common = np.bincount(pair, masses).round(_DECIMALS)[pair] >= 2 * _ROWS_PER_CELL
+    common = np.bincount(pair, masses).round(DECIMALS)[pair] >= 2 * _ROWS_PER_CELL
     kinds = best * n_classes + np.where(common, runner_up, best)
 
     cells = kinds * _MOST_BINS
@@ -82,7 +73,7 @@ def _assign_cells(logs: Floats, masses: Floats) -> Codes:
 
 def _effective_counts(cells: Codes, sample: Sample, n_cells: int) -> Floats:
     """The counts of `cells` ``(folds, n)``, scaled to as many independent rows as they equal."""
-    shares = np.mean([np.bincount(fold, sample.shares, n_cells) for fold in cells], axis=0)
+    shares = sample.cell_shares(cells, n_cells)
     # Only every step-th group is read. Its size is scaled back up to all rows, by at most `step`.
     step = 1 + len(sample.groups) // _LARGEST_SAMPLE
     _, groups = np.unique(sample.groups, return_inverse=True)
@@ -92,17 +83,15 @@ def _effective_counts(cells: Codes, sample: Sample, n_cells: int) -> Floats:
     return shares * size_of_read * min(len(read) / read.sum(), step)
 
 
-def _count_table(classes: Sequence[Sample], new: Sample) -> Floats:
-    """Effective counts ``(K + 1, cells)``: a line for each class, and then the new rows'."""
-    samples = [*classes, new]
-    readings = [sample.logs.reshape(-1, new.n_classes) for sample in samples]
-    cells = _assign_cells(np.vstack(readings), _row_masses(classes, new))
-    stops = np.cumsum([len(part) for part in readings])
-    table = []
-    for sample, own in zip(samples, np.split(cells, stops[:-1]), strict=True):
-        by_fold = own.reshape(len(sample.logs), -1)
-        table.append(_effective_counts(by_fold, sample, cells.max() + 1))
-    return np.array(table)
+def _counts(table: Table, new: Sample, cells: Codes) -> tuple[Floats, Floats]:
+    """The effective counts in the joined cells: each class's ``(K, cells)``, and the new rows'."""
+    new_shares = new.cell_shares(cells, len(table.posteriors))
+    masses = _cell_masses(table, new_shares, new.least_size)
+    used = masses > 0
+    numbers = np.zeros(len(masses), np.intp)
+    numbers[used] = _join_cells(np.log(table.posteriors[used]), masses[used])
+    known = table.sizes[:, None] * table.joined(numbers).shares
+    return known, _effective_counts(numbers[cells], new, numbers.max() + 1)
 
 
 def _deviance(known: Floats, new: Floats, start: Floats) -> tuple[float, Floats]:
@@ -150,15 +139,13 @@ def _power(freedom: int, known: Floats, new: Floats, shares: Floats) -> float:
     return float(ncx2.sf(critical, freedom, noncentrality))
 
 
-def check_mixture(classes: Sequence[Sample], new: Sample, start: Floats) -> MixtureCheck:
-    """Test that the `new` rows are a mixture of the `classes`, from a guess at their shares.
+def check_mixture(table: Table, new: Sample, cells: Codes, start: Floats) -> MixtureCheck:
+    """Test that the `new` rows, in `cells`, are a mixture of the classes, from a guess at it.
 
     It is a likelihood-ratio test, referred to chi-squared. If only the prevalence has changed, the
     p-value falls below `LEVEL` about that often; benchmarks/surveys.py counts the false alarms.
     """
-    table = _count_table(classes, new)
-    known_counts = table[:-1]
-    new_counts = table[-1]
+    known_counts, new_counts = _counts(table, new, cells)
     deviance, shares = _deviance(known_counts, new_counts, start)
     # A share that stops at 0, or that the cells cannot resolve, uses up no degree of freedom.
     present = shares * new_counts.sum() > _ABSENT_ROWS

@@ -1,8 +1,8 @@
 r"""How well a prevalence explains the mean posterior of the new rows.
 
-Let :math:`g(r)` be the vector of posteriors at some fixed prevalence, and :math:`M_k` its mean
-over class :math:`k`. In a mixture with shares :math:`\chi` the mean of :math:`g` is
-:math:`\sum_k \chi_k M_k`, whether or not :math:`g` is calibrated. With :math:`m` new rows, and
+Let :math:`g(r)` be the posteriors, at some fixed prevalence, of the cell that :math:`r` lies in,
+and :math:`M_k` their mean over class :math:`k`. In a mixture with shares :math:`\chi` the mean of
+:math:`g` is :math:`\sum_k \chi_k M_k`, calibrated or not. With :math:`m` new rows, and
 :math:`n_k` held-out rows of class :math:`k`, the observed difference :math:`d` has covariance
 
 .. math::
@@ -13,26 +13,25 @@ and the misfit :math:`d^\top \Sigma^{-1} d` is close to chi-squared at the true 
 the generalised method of moments, with a continuously updated weight.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from companion._shared.arrays import Floats
+from companion._shared.arrays import Codes, Floats
 from companion.prevalence._groups import Sample
+from companion.prevalence._summary import Table
 
 # No error among a few held-out rows doesn't prove that there are none, so each class's covariance
 # counts this many extra rows, given with certainty to a class at random.
 _DOUBTFUL_ROWS = 2.0
-# The weight of the barrier sum(log chi). Against an edge of the simplex it puts the estimate
-# 0.1 standard errors inside: no class is ruled out, and an absent one gets next to nothing.
-# A heavier barrier is a trade: 0.5 lowers the error under the uniform shifts of benchmarks/peers.py
-# by 4%, and raises it by a quarter where a class is almost absent.
-_BARRIER = 0.01
-_LEAST_BARRIER = 1e-4  # just enough to keep the search's logits finite
+# The weight of a barrier sum(log chi), just enough to keep a search's logits finite. A heavier one
+# would act as a prior: it helps where all classes are common, and hurts more where one is rare.
+_BARRIER = 1e-4
 _ROUNDS = 2  # the first finds a prevalence at which to take the posteriors of the second
-_WORKING_FLOOR = 0.2  # spread over that prevalence, which keeps the posteriors' tails light
+_WORKING_FLOOR = 0.05  # spread over that prevalence, which keeps the posteriors' tails light
 
 #: A function of the prevalence that returns its value and its gradient.
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -43,37 +42,26 @@ class Misfit:
 
     Parameters
     ----------
-    posteriors : K arrays of shape (n_k, K)
-        The posteriors of each class's held-out rows.
-    sizes : array of shape (K,)
-        The effective number of those rows.
+    table : Table
+        The held-out rows, with its posteriors at the working prevalence.
     observed : array of shape (K,)
         The mean posterior of the new rows.
     new_size : float
         Their effective number.
-    shares : K arrays of shape (n_k,)
-        The weights of the held-out rows, which sum to 1 in each class.
     """
 
-    def __init__(
-        self,
-        posteriors: Sequence[Floats],
-        sizes: Floats,
-        observed: Floats,
-        new_size: float,
-        shares: Sequence[Floats],
-    ) -> None:
-        self.sizes = sizes
+    def __init__(self, table: Table, observed: Floats, new_size: float) -> None:
         self.observed = observed
         self.new_size = new_size
         self.n_classes = len(observed)
-        squares = np.array([(g.T * w) @ g for g, w in zip(posteriors, shares, strict=True)])
+        g = table.posteriors
+        squares = np.array([(g[w > 0].T * w[w > 0]) @ g[w > 0] for w in table.shares])
         self.means = squares.sum(axis=1)  # since each row of posteriors sums to 1
 
         scatter = squares - self.means[:, :, None] * self.means[:, None, :]
         to_vertices = np.eye(self.n_classes) - self.means[:, None, :]
         doubt = to_vertices.transpose(0, 2, 1) @ to_vertices / self.n_classes
-        n = sizes[:, None, None]
+        n = table.sizes[:, None, None]
         sampling = scatter / np.maximum(n - 1, 1)
         # A row's weight in the mean is 1 / (n + _DOUBTFUL_ROWS), and a variance squares that.
         doubtful = _DOUBTFUL_ROWS * doubt / (n + _DOUBTFUL_ROWS) ** 2
@@ -115,56 +103,41 @@ class Misfit:
         value = difference @ z + np.linalg.slogdet(covariance)[1]
         return float(value), self._gradient(chi, z, precision - np.outer(z, z))
 
-    def most_likely(self, start: Floats) -> Floats:
-        """The prevalence that maximises the log likelihood plus the barrier."""
-        return _minimise(self.deviance, start, _BARRIER)
 
-    def least(self, start: Floats) -> Floats:
-        """The prevalence of least misfit."""
-        return _minimise(self, start, _LEAST_BARRIER)
-
-
-def _minimise(objective: Objective, start: Floats, barrier: float) -> Floats:
-    """Minimise objective / 2 - barrier * sum(log chi) over the simplex, by way of logits."""
+def minimise(objective: Objective, start: Floats) -> Floats:
+    """The prevalence at which a -2 log likelihood is least. The search runs over logits."""
 
     def of_logits(logits: Floats) -> tuple[float, Floats]:
         logs = logits - np.logaddexp.reduce(logits)
         chi = np.exp(logs)
         value, gradient = objective(chi)
-        slope = chi * (gradient - chi @ gradient) / 2 - barrier * (1 - len(chi) * chi)
-        return value / 2 - barrier * logs.sum(), slope
+        slope = chi * (gradient - chi @ gradient) / 2 - _BARRIER * (1 - len(chi) * chi)
+        return value / 2 - _BARRIER * logs.sum(), slope
 
     found = minimize(of_logits, np.log(start), jac=True, method="BFGS", tol=1e-4)
     return softmax(found.x)
 
 
-def _posteriors(sample: Sample, prevalence: Floats) -> Floats:
-    """The posteriors ``(n, K)`` of the rows, averaged over the folds' models."""
-    return softmax(sample.logs + np.log(prevalence), axis=2).mean(axis=0)
+def _misfit_at(working: Floats, table: Table, new: Sample, cells: Codes) -> Misfit:
+    of_cells = softmax(np.log(table.posteriors * working), axis=1)
+    of_rows = sum(of_cells[fold] for fold in cells) / len(cells)
+    return Misfit(replace(table, posteriors=of_cells), new.shares @ of_rows, new.size(of_rows))
 
 
-def _misfit_at(working: Floats, classes: Sequence[Sample], new: Sample) -> Misfit:
-    held_out = [_posteriors(sample, working) for sample in classes]
-    sizes = np.array([sample.size(g) for sample, g in zip(classes, held_out, strict=True)])
-    posteriors = _posteriors(new, working)
-    shares = [sample.shares for sample in classes]
-    return Misfit(held_out, sizes, new.shares @ posteriors, new.size(posteriors), shares)
-
-
-def match_moments(classes: Sequence[Sample], new: Sample) -> tuple[Misfit, Floats]:
-    """The misfit of the `new` rows to each class's held-out rows, and its most likely prevalence.
+def match_moments(table: Table, new: Sample, cells: Codes) -> tuple[Misfit, Floats]:
+    """The misfit of the `new` rows, in `cells` ``(folds, m)``, and its most likely prevalence.
 
     Posteriors at any working prevalence give a consistent estimate. Those that weigh each class by
     its part in the variance give the most precise one, so a first estimate is used to find them.
     """
-    n_classes = len(classes)
+    n_classes = new.n_classes
     working = np.full(n_classes, 1 / n_classes)
     estimate = working
     for _ in range(_ROUNDS):
-        misfit = _misfit_at(working, classes, new)
+        misfit = _misfit_at(working, table, new, cells)
         start = (misfit.observed + estimate) / 2  # near the answer, and off the simplex's edges
-        estimate = misfit.most_likely(start)
-        variances = estimate / misfit.new_size + estimate**2 / misfit.sizes
+        estimate = minimise(misfit.deviance, start)
+        variances = estimate / misfit.new_size + estimate**2 / table.sizes
         # Posteriors depend only on the ratios of these shares, so they need not sum to 1.
         working = variances / variances.sum() + _WORKING_FLOOR / n_classes
     return misfit, estimate

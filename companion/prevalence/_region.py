@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.stats import chi2
 
 from companion._shared.arrays import Floats
-from companion.prevalence._moments import Misfit
+from companion.prevalence._moments import Misfit, minimise
 
 CONFIDENCE = 0.95
 _LEAST_CURVATURE = 16  # no axis is longer than a quarter of the simplex, however flat the misfit
@@ -30,7 +30,7 @@ class Region:
     def __init__(self, misfit: Misfit, estimate: Floats) -> None:
         self.misfit = misfit
         self.centre = estimate
-        best = misfit.least(estimate)
+        best = minimise(misfit, estimate)
         self.level = misfit(best)[0] + chi2.ppf(CONFIDENCE, 1)
         # Where classes overlap the region need not be convex, and may take in a far vertex.
         vertices = [chi for chi in np.eye(misfit.n_classes) if misfit(chi)[0] <= self.level]

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from companion._shared.arrays import Floats, Mask
 from companion.grid import pairs
-from companion.prevalence._groups import Sample
 from companion.prevalence._mixture import LEVEL
+from companion.prevalence._summary import Table
 
 _SEPARATED = 3.5  # standard errors; many, because cross-fitted scores depend on each other
 _NO_GAP = 1e-12  # what rounding leaves between the means of equal scores
@@ -31,22 +30,21 @@ class PrevalenceWarning(UserWarning):
     """
 
 
-def look_alikes(classes: Sequence[Sample], sizes: Floats) -> Mask:
+def look_alikes(table: Table) -> Mask:
     """``(K, K)``: the pairs of classes that the model is not shown to tell apart.
 
     A one-sided z-test compares the pair's mean posterior on the held-out rows of its two classes.
     Were those rows independent, two identical classes would pass as distinct once in 4,000 times.
     """
-
-    def says_second(sample: Sample, j: int, k: int) -> Floats:
-        return expit(sample.logs[0, :, k] - sample.logs[0, :, j])
-
+    shares = table.shares
+    sizes = table.sizes
     alike = np.zeros((len(sizes), len(sizes)), dtype=bool)
     for j, k in pairs(len(sizes)):
-        on_first = says_second(classes[j], j, k)
-        on_second = says_second(classes[k], j, k)
-        gap = classes[k].shares @ on_second - classes[j].shares @ on_first
-        error = np.concatenate([on_first, on_second]).std() * np.sqrt(1 / sizes[j] + 1 / sizes[k])
+        says_second = table.posteriors[:, k] / table.posteriors[:, [j, k]].sum(axis=1)
+        gap = (shares[k] - shares[j]) @ says_second
+        pooled = np.average(shares[[j, k]], axis=0, weights=sizes[[j, k]])
+        variance = pooled @ np.square(says_second - pooled @ says_second)
+        error = np.sqrt(variance * (1 / sizes[j] + 1 / sizes[k]))
         alike[j, k] = gap <= _SEPARATED * error + _NO_GAP
     return alike | alike.T
 

@@ -10,8 +10,9 @@ from scipy.special import softmax, xlogy
 from companion.prevalence import PrevalenceWarning, estimate_prevalence
 from companion.prevalence._groups import effective_size
 from companion.prevalence._mixture import _deviance
-from companion.prevalence._moments import Misfit
+from companion.prevalence._moments import Misfit, minimise
 from companion.prevalence._region import Region
+from companion.prevalence._summary import Table
 
 pytestmark = pytest.mark.filterwarnings("ignore::companion.prevalence.PrevalenceWarning")
 
@@ -77,15 +78,9 @@ def test_intervals_match_a_search_of_the_whole_simplex(seed):
     rng = np.random.default_rng(seed)
     sizes = np.array([80, 40, rng.choice([3, 50])])
     known, classes, new = problem(rng, sizes, rng.dirichlet([0.7] * 3), 150, rng.uniform(1, 3))
-    posteriors = [softmax(known[classes == k], axis=1) for k in range(3)]
-    misfit = Misfit(
-        posteriors,
-        sizes,
-        softmax(new, axis=1).mean(axis=0),
-        150,
-        [np.full(n, 1 / n) for n in sizes],
-    )
-    region = Region(misfit, misfit.most_likely(np.full(3, 1 / 3)))
+    table = Table(np.eye(3)[classes].T / sizes[:, None], sizes, softmax(known, axis=1))
+    misfit = Misfit(table, softmax(new, axis=1).mean(axis=0), 150)
+    region = Region(misfit, minimise(misfit.deviance, np.full(3, 1 / 3)))
     lattice = np.array([(a, b, 60 - a - b) for a in range(61) for b in range(61 - a)]) / 60
     inside = lattice[[misfit(chi)[0] <= region.level for chi in lattice]]
     low, high = region.intervals().T

@@ -21,6 +21,7 @@ from companion.estimator._calibration import Calibration, JointCalibration
 from companion.estimator._resampling import SamplingError
 from companion.estimator._routes import Fold, Refit, Switches, Threshold
 from companion.estimator._trained import ClassScores
+from companion.prevalence._summary import Summary, Table
 
 #: The only classes that a rule can name. Their attributes are part of the format: a release may add
 #: one, with a default that leaves old rules as they were, and may rename none.
@@ -34,6 +35,8 @@ KINDS: dict[str, Any] = {
     "calibration": Calibration,
     "joint calibration": JointCalibration,
     "sampling error": SamplingError,
+    "summary": Summary,
+    "table": Table,
     "linear": plain.Linear,
     "gaussian kernel": plain.GaussianKernel,
     "boosting": plain.Boosting,
@@ -129,5 +132,8 @@ def _build(cls: Any, fields: dict[str, Any]) -> Any:
         return cls(**fields)
     # The estimator's constructors fit, so its objects are given their attributes directly.
     built = cls.__new__(cls)
-    vars(built).update(fields)
+    if cls is SwitchingClassifier:
+        built.__setstate__({name: fields[name] for name in fields if name != "_sklearn_version"})
+    else:
+        vars(built).update(fields)
     return built
