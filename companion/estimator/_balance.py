@@ -10,6 +10,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.naive_bayes import ComplementNB
 
 from companion._shared.arrays import Codes, Floats
+from companion.estimator._coupling import fit_sharpness
 from companion.estimator._models import Model, option_name, options, parts
 
 #: The options that set the balance, each with the value at which it does nothing.
@@ -23,6 +24,7 @@ _NEUTRAL = {
 }
 _THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 _FEWEST_SWITCHING = 0.01  # of the labels; with fewer, nearly every ratio is off the grid
+_REFUTED = 0.7  # a sharpness some three standard errors below a right model's, at any size
 
 
 def _unwrap_thresholds(model: Model) -> tuple[Model, list[str]]:
@@ -94,8 +96,22 @@ def neutral(model: Model, names: list[Any], refit: bool) -> Model:
     return model
 
 
+def softening(log_densities: Floats, classes: Codes, counts: Floats) -> float:
+    """1 if held-out rows bear out a refit's switch points, or else the factor that makes them."""
+    sharpness = fit_sharpness(log_densities, classes, counts)
+    if sharpness > _REFUTED:
+        return 1.0
+    warnings.warn(
+        "Held-out rows show the grid's bins to be far too sure, as when the labels hardly switch "
+        "with the prevalence. The probabilities are softened to suit those rows, and so may lie "
+        "outside the bins of ratio_bounds.",
+        stacklevel=3,
+    )
+    return sharpness
+
+
 def check_switching(log_ratios: Floats, classes: Codes, grid: Floats) -> None:
-    """Warn if hardly any labels switch, or fewer than are wrong at every prevalence.
+    """Warn if hardly any training rows' labels switch, or fewer than are wrong at every prevalence.
 
     `log_ratios` are ``(pairs, n)``, and each pair is judged on the rows of its own two classes.
     """
@@ -113,7 +129,7 @@ def check_switching(log_ratios: Floats, classes: Codes, grid: Floats) -> None:
     if switching < max(always_wrong, _FEWEST_SWITCHING):
         warnings.warn(
             f"The labels hardly switch along the grid: {switching:.1%} do, and "
-            f"{always_wrong:.1%} are wrong throughout. Unless the classes lie far apart, the model "
-            "ignores the prevalence or the grid is too narrow, and the probabilities mean little.",
+            f"{always_wrong:.1%} are wrong throughout. Unless the classes lie far apart, the "
+            "probabilities are too sure. Fit without cv=None, so that held-out rows can mend them.",
             stacklevel=3,
         )

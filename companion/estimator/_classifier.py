@@ -345,7 +345,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
             if method == "threshold" and len(labels) > 2:
                 sharpness = fit_sharpness(log_densities, classes, data.weights[rows])
         if method == "refit" and folds.has_reference:
-            _balance.check_switching(held_out_ratios, data.classes[rows], route.grid)
+            sharpness = _balance.softening(log_densities, data.classes[rows], data.weights[rows])
         elif method == "refit":  # with cv=None, only the training rows can show it
             training_ratios = route.log_ratios(data.X, self.n_jobs)
             _balance.check_switching(training_ratios, data.classes, route.grid)
@@ -414,14 +414,12 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
                     f"{fitted}. Put them in that order"
                 )
             return X
-        unnamed = _inputs.class_positions(given, route.names) is None
-        if unnamed and positions != sorted(positions) and X.shape[1:] == (len(fitted),):
-            warnings.warn(
-                f"The columns of X are not named after the classes, so they are read in the order "
-                f"that they had at fit: {fitted}.",
-                stacklevel=2,
+        if _inputs.class_positions(given, route.names) is None and positions != sorted(positions):
+            raise ValueError(
+                f"The columns of X are not named after the classes, so they could be in the order "
+                f"that they had at fit, {fitted}, or in that of classes_. Pass a data frame that "
+                "names them"
             )
-            return pd.DataFrame(np.asarray(X), columns=fitted)
         return X
 
     def _blocks(self, X: Any) -> Iterator[Rows]:
@@ -450,7 +448,10 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
     def _read(self, block: Rows, chi: Floats, confidence: float | None) -> _Reading:
         """Score a block of rows, couple its ratios, and apply Bayes' rule at prevalence `chi`."""
         log_ratios, bins = self._route.ratios(block, self.n_jobs)
-        log_densities = into_feasible_set(self._sharpness * couple(log_ratios), bins)
+        log_densities = self._sharpness * couple(log_ratios)
+        bins_refuted = self.method_ == "refit" and self._sharpness < 1  # by the held-out rows
+        if not bins_refuted:
+            log_densities = into_feasible_set(log_densities, bins)
         with np.errstate(divide="ignore"):
             probabilities = softmax(log_densities + np.log(chi), axis=1)
         if confidence is None or self._error is None:

@@ -11,7 +11,7 @@ from companion.grid import count_classes
 _BLOCK_ENTRIES = 250_000  # rows times classes squared, few enough to stay in the processor's cache
 _LEAST_SHARE = 1e-13  # below this, a solution is rounding error
 _UNSHARPENED = 10.0  # the penalty on log(sharpness) squared, against the held-out log likelihood
-_SHARPNESS_LIMITS = (-1, 1)  # of its logarithm
+_SHARPNESS_LIMITS = (-4, 1)  # of its logarithm
 
 
 def _couple_block(log_ratios: Floats, n_classes: int) -> Floats:

@@ -1,6 +1,5 @@
 """Checks of what users pass to the estimator. What a cell of X may hold is up to their model."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ _HEAVIEST_TYPICAL = 4  # rows, so that one very light row cannot switch a penalt
 _WEIGHT_DECIMALS = 10  # so that the weights' unit leaves no trace in their last bits
 _LEAST_LOGIT = -1e100  # stands for the logarithm of 0
 _PROBABILITY_DECIMALS = 6  # float32 may overshoot 0 and 1 beyond these
-_MOST_OUTSIDE = 0.1  # of new scores; a few may stray from [0, 1] if they were never probabilities
+_STRAY = 0.1  # how far a new score may stray from [0, 1], if those of fit were never probabilities
 _REVERSED_AUC = 0.3  # a useless score lies near 0.5, and is let through
 _REVERSED_LEVEL = 1e-3  # the most that such scores are refused, over all pairs together
 _KINDS = "'scores' takes a column for each pair; 'probabilities' and 'logits', one for each class"
@@ -43,17 +42,20 @@ def check_rows(X: Any) -> Rows:
 
 
 def as_counts(weights: Floats, classes: Codes) -> Floats:
-    """How many rows each row counts for: its weight in units of the lightest, within a limit.
+    """How many rows each row counts for. Small multiples of the lightest weight are repeats.
 
     A class's total weight is its prevalence, and says nothing about its density. So a heavy class
-    gets a larger unit of its own, by which it counts for a few times Kish's effective size at most.
+    is measured by its own lightest row, and counts for a few times Kish's effective size at most.
     """
-    largest = np.zeros(classes.max() + 1)
-    np.maximum.at(largest, classes, weights)
-    within = weights / largest[classes]  # whose squares cannot vanish
-    typical = largest * np.bincount(classes, within**2) / np.bincount(classes, within)
-    units = np.maximum(weights.min(), typical / _HEAVIEST_TYPICAL)
-    return (weights / units[classes]).round(_WEIGHT_DECIMALS)
+    counts = np.empty_like(weights)
+    for k in range(classes.max() + 1):
+        own = weights[classes == k]
+        typical = np.average(own, weights=own / own.max())
+        least_unit = typical / _HEAVIEST_TYPICAL
+        is_heavy = least_unit > weights.min() * (1 + 10**-_WEIGHT_DECIMALS)
+        unit = max(own.min(), least_unit) if is_heavy else weights.min()
+        counts[classes == k] = own / unit
+    return counts.round(_WEIGHT_DECIMALS)
 
 
 def check_labels(y: ArrayLike, X: Rows, kept: Mask) -> tuple[np.ndarray, Codes]:
@@ -105,14 +107,12 @@ def are_shares(values: Floats) -> bool:
 
 
 def check_still_shares(scores: Floats) -> None:
-    """Warn if many new scores lie outside [0, 1], where all those of `fit` lay."""
-    rounded = scores.round(_PROBABILITY_DECIMALS)
-    outside = ((rounded < 0) | (rounded > 1)).mean()
-    if outside > _MOST_OUTSIDE:
-        warnings.warn(
-            f"The scores at fit all lay between 0 and 1, but {outside:.0%} of these do not, and "
-            "are read as 0 or 1. If they are percentages or logits, put them on the scale of fit.",
-            stacklevel=2,
+    """Refuse new scores that lie well outside [0, 1], where all those of `fit` lay."""
+    outside = scores[(scores < -_STRAY) | (scores > 1 + _STRAY)]
+    if len(outside):
+        raise ValueError(
+            f"The scores at fit all lay between 0 and 1, but these include {outside[0]:.3g}. "
+            "If they are percentages or logits, put them on the scale of fit"
         )
 
 

@@ -31,6 +31,7 @@ _BINARY_STEP = math.sqrt(2)  # the factor between neighbouring odds, for two cla
 _BINARY_ODDS = 1000  # how far out their grid goes
 _MULTICLASS_ODDS = 100  # the paper's grid ends at 99 to 1
 _PAST_IMBALANCE = 10  # so that the rarest class can be sure of its rows at the training balance
+_MOST_ODDS = 1e9  # so that neighbouring prevalences near 1 stay apart in a float
 
 
 def is_classifier(model: object) -> bool:
@@ -147,6 +148,6 @@ def default_grid(counts: Floats) -> Floats:
     binary = len(counts) == 2
     step = math.log(_BINARY_STEP if binary else len(counts))
     least_odds = _BINARY_ODDS if binary else _MULTICLASS_ODDS
-    last_odds = max(least_odds, _PAST_IMBALANCE * counts.max() / counts.min())
+    last_odds = np.clip(_PAST_IMBALANCE * counts.max() / counts.min(), least_odds, _MOST_ODDS)
     n_steps = math.ceil(round(math.log(last_odds) / step, 9))  # an exact power needs no extra step
     return log_odds_grid(2 * n_steps + 1, n_steps * step)

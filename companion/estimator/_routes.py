@@ -218,7 +218,7 @@ class Threshold(Route):
             scores.append(_linear.scores(forms, prepared))
         return np.array(scores)
 
-    def _are_probabilities(self, scores: Floats) -> bool:
+    def _are_probabilities(self, data: Labelled, pair: int) -> bool:
         return self.forms is None and not _models.has_margin(self.folds[0].models[0])
 
     def fit(self, data: Labelled, folds: Folds, n_jobs: int | None) -> list[HeldOut]:
@@ -231,7 +231,7 @@ class Threshold(Route):
             own = data.of_pair(j, k) & rows
             own_scores = scores[own[rows]]
             second = data.classes[own] == k
-            probabilities = self._are_probabilities(own_scores)
+            probabilities = self._are_probabilities(data, index)
             calibration = Calibration.fit(own_scores, second, data.weights[own], probabilities)
             if index in swapped:
                 calibration = calibration.inverted()
@@ -274,7 +274,7 @@ class Switches(Threshold):
     def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
         return switch_points(_read(says_second, self.folds, X, n_jobs), self.grid)
 
-    def _are_probabilities(self, scores: Floats) -> bool:
+    def _are_probabilities(self, data: Labelled, pair: int) -> bool:
         return False
 
 
@@ -346,12 +346,12 @@ class SavedScores(Threshold):
     def _scores(self, X: Rows, n_jobs: int | None) -> Floats:
         return _inputs.pair_columns(X, self.names).T[None]
 
-    def _are_probabilities(self, scores: Floats) -> bool:
-        return _inputs.are_shares(scores)
+    def _are_probabilities(self, data: Labelled, pair: int) -> bool:
+        return _inputs.are_shares(np.asarray(data.X)[:, pair].astype(float))
 
     def fold_ratios(self, X: Rows, n_jobs: int | None) -> Floats:
-        if all(calibration.floors is not None for calibration in self.calibrations):
-            _inputs.check_still_shares(_inputs.pair_columns(X, self.names))
+        bounded = [calibration.floors is not None for calibration in self.calibrations]
+        _inputs.check_still_shares(_inputs.pair_columns(X, self.names)[:, bounded])
         return super().fold_ratios(X, n_jobs)
 
 

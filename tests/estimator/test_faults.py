@@ -254,6 +254,7 @@ def test_skorch_networks_switch_and_repeat(method, outputs):
     ],
     ids=["logistic", "overfitted", "constant", "refit"],
 )
+@pytest.mark.filterwarnings("ignore:Held-out rows show")
 def test_classes_that_look_alike_get_wide_intervals_and_a_warning(options, n_classes):
     for seed in range(3):
         rng, y = np.random.default_rng(seed), np.arange(450) % n_classes

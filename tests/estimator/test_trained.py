@@ -95,27 +95,30 @@ def test_named_columns_and_a_single_column_are_understood():
     ("labels", "columns"),
     [(["b", "c", "a"], ["b", "c", "a"]), ([7, 9, 3], [7, 9, 3]), ([1.0, 2.0, 0.0], [1, 2, 0])],
 )
-def test_an_array_is_read_in_the_order_of_the_named_columns_at_fit(kind, labels, columns):
+def test_an_array_is_refused_where_its_columns_could_be_in_two_orders(kind, labels, columns):
     X, y = blobs([50] * 3, 3)
     frame = pd.DataFrame(softmax(3 * X, axis=1), columns=columns)
     model = without_range(kind, random_state=0).fit(frame, np.array(labels)[y])
     assert model.score(frame, np.array(labels)[y]) > 0.9
-    with pytest.warns(UserWarning, match="order that they had at fit"):
-        assert np.array_equal(model.predict_proba(frame.to_numpy()), model.predict_proba(frame))
-    with pytest.warns(UserWarning, match="order that they had at fit"):
-        shares = model.estimate_prevalence(frame.to_numpy()[:100]).estimate
+    for method in (model.predict, model.ratio_bounds, model.estimate_prevalence):
+        with pytest.raises(ValueError, match="order that they had at fit"):
+            method(frame.to_numpy())
+    named = pd.DataFrame(frame.to_numpy()[:100], columns=columns)
+    shares = model.estimate_prevalence(named).estimate
     assert shares == pytest.approx([0, 0.5, 0.5], abs=0.05)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_percentages_after_a_fit_on_probabilities_are_warned_about(n_classes, recwarn):
+def test_percentages_after_a_fit_on_probabilities_are_refused(n_classes, recwarn):
     X, y = blobs([30] * n_classes)
     scores = expit(pairwise_log_ratios(X).T)
     model = without_range("scores").fit(scores, y)
     model.predict(scores)
     assert not recwarn
-    with pytest.warns(UserWarning, match="If they are percentages"):
-        model.predict(100 * scores)
+    one_positive = np.where(np.arange(len(y))[:, None], scores, 100 * scores.max())
+    for rows in (100 * scores, one_positive, -pairwise_log_ratios(X).T):
+        with pytest.raises(ValueError, match="If they are percentages"):
+            model.predict(rows)
 
 
 def test_reordered_columns_with_numbers_for_names_go_by_class_or_are_refused():
