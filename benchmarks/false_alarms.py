@@ -2,7 +2,7 @@
 
     python benchmarks/false_alarms.py [--seed N] [--draws N] [--sets NAME ...] [--out DIR]
 
-Each data set of peers_data.py is checked whole, and in random draws of 200 rows. Each draw also
+Each development data set of peers_data.py is checked whole, and in random draws of 200 rows. Each draw also
 gets a new file of 96 other rows at another prevalence. Then one fault at a time is planted.
 """
 
@@ -67,8 +67,10 @@ def read(table: pd.DataFrame, schema: Schema | None = None) -> Dataset:
 
 
 def topics(table: pd.DataFrame) -> set[str]:
-    """Return the topics on which the checks warn of an audited table."""
-    return {warning.topic for warning in check(read(table))}
+    """Return the topics on which the checks warn of an audited table, or the reader groups it."""
+    data = read(table)
+    grouped = {"Replicates"} if data.schema.group else set()
+    return grouped | {warning.topic for warning in check(data)}
 
 
 def as_lab_table(X: Floats, y: Codes, rng: np.random.Generator) -> pd.DataFrame:
@@ -134,7 +136,7 @@ def try_draw(name: str, X: Floats, y: Codes, rng: np.random.Generator) -> Iterat
     schema = data.schema
     column = str(table.filter(regex=MEASUREMENTS).nunique().idxmax())
 
-    yield Outcome("Clean table", name, {warning.topic for warning in check(data)})
+    yield Outcome("Clean table", name, topics(table))
     found = check_new(read(new, schema), schema)
     yield Outcome("Clean new file", name, {warning.topic for warning in found})
     values = table.filter(regex=MEASUREMENTS)
@@ -171,7 +173,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--draws", type=int, default=3)
-    parser.add_argument("--sets", nargs="+", default=peers_data.DEVELOPMENT + peers_data.HELD_OUT)
+    parser.add_argument("--sets", nargs="+", default=peers_data.DEVELOPMENT)
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results")
     args = parser.parse_args()
 
