@@ -488,6 +488,9 @@ def test_a_control_needs_no_survey_weight(plate):
         ("donor,note", ["D1,", "D1,", "D2,", "D3,"], 4, 3),
         ("donor,Well", ["D1,A1", "D1,A2", "D2,A3", "D3,A4"], 3, 3),
         ("Sample,visit", ["P1,1", "P1,2", "P2,1"], 3, 2),
+        ("age,note", ["41,", "41,", "52,", "63,"], 4, 4),
+        ("Household ID,note", ["7,", "7,", "8,", "8,"], 4, 2),
+        ("Muestra,note", ["7,", "7,", "8,", "8,"], 2, 2),
         ("Well,Plate", ["A1,1", "A2,1", "A1,2"], 3, 3),
     ],
 )

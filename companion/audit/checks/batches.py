@@ -52,11 +52,12 @@ def batches(data: Dataset) -> DataWarning | None:
 
 def _is_confounded(name: str, cells: np.ndarray, data: Dataset) -> bool:
     kind = role(name, cells)
-    levels = read_levels(cells, UNKNOWN).codes
     texts = pd.Series(cells.tolist())
-    is_batch = kind in BATCH_ROLES or (not kind and _are_batch_codes(texts, levels, data))
-    if is_batch and explained_share(levels, data) > CONFOUNDED:
-        return True
+    if kind in BATCH_ROLES or not kind:
+        levels = read_levels(cells, UNKNOWN).codes
+        is_batch = bool(kind) or _are_batch_codes(texts, levels, data)
+        if is_batch and explained_share(levels, data) > CONFOUNDED:
+            return True
     if kind not in ORDER_ROLES:
         return False
     order = _dates(texts) if kind == "date" else _last_numbers(texts)

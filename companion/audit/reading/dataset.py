@@ -294,7 +294,10 @@ def _load_new(
         ]
         table.notes += cell_notes(table, used, rows=barred == "") + _empty_columns(table, used)
 
-        samples = wells.number_samples(table, sample, described.kinds)
+        is_known = sample is not None and others[sample] != Role.ANY
+        samples = described.replicates
+        if is_known:  # A name ties its rows across plates and visits too.
+            samples = wells.number_samples(table, sample, described.kinds)
         numbers = groups.new_groups(table, jobs.group, schema.group, samples)
         data = _assemble(path, schema, table, used, y, jobs, decimals, sample, described)
     return replace(data, groups=numbers, left_out=left_out), jobs.absent

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from companion._shared.arrays import Codes
 from companion.audit.reading import limits
 from companion.audit.reading.cells import UNKNOWN, Cells
-from companion.audit.reading.labels import all_differ, read_levels
+from companion.audit.reading.labels import read_levels, recurs
 from companion.audit.reading.roles import WORD, Role, mostly, role, role_of_name
 from companion.audit.reading.table import Table
 from companion.audit.reading.words import count, name_rows, quote
@@ -43,7 +43,7 @@ def repeating_columns(columns: dict[str, Cells], y: Codes, units: Codes) -> dict
         kind = Role.PERSON if role_of_name(name) == Role.PERSON else role(name, cells)
         if kind not in (Role.PERSON, Role.SAMPLE, Role.SERIAL, Role.PERSONAL, Role.ANY):
             continue
-        if all_differ(cells):
+        if not recurs(cells, units):
             continue
         levels = _levels(cells)
         repeats, first = _repeats(levels, units)

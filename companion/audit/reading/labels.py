@@ -98,9 +98,10 @@ def read_levels(cells: Cells, missing: Iterable[str] = ()) -> Levels:
     return Levels(names, codes, merged)
 
 
-def all_differ(cells: Cells) -> bool:
-    """Say whether no name recurs, which is quicker to tell than a long column's levels."""
-    return len({text.casefold().replace(" ", "") for text in cells.tolist()}) == len(cells)
+def recurs(cells: Cells, units: Codes) -> bool:
+    """Say whether a name is in several `units`. That is quicker to tell than a column's levels."""
+    names = [text.casefold().replace(" ", "") for text in cells.tolist()]
+    return len(set(zip(names, units.tolist(), strict=True))) > len(set(names))
 
 
 def _natural_order(key: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from companion.audit.reading import roles
 from companion.audit.reading.cells import UNKNOWN, Cells
 from companion.audit.reading.groups import link
 from companion.audit.reading.header import ROW_NAME
-from companion.audit.reading.labels import all_differ, read_levels
+from companion.audit.reading.labels import read_levels, recurs
 from companion.audit.reading.roles import Kind, Role, kind_of, mostly, named_like, stem
 from companion.audit.reading.table import Table
 from companion.audit.reading.words import count, name_rows, name_words, shape
@@ -26,6 +26,8 @@ DISTINCT_SHARE = 1 / 4
 JUDGED_ROWS = 2000
 #: A row of a plate. No standard curve has more points, and no sample more replicates.
 MOST_OF_A_KIND = 12
+#: The share of names that have the usual number of replicates. A few wells may have been lost.
+EVENLY_REPEATED = 0.75
 
 _RUN_DATE = re.compile(
     r"((run|read|reading|assay|test|analysis|plate|measurement) ?)?(date|datum)( time)?|timestamp"
@@ -69,7 +71,7 @@ class Wells:
 
 
 def find_sample(table: Table, others: dict[str, Role], kept: Collection[str]) -> str | None:
-    """Return the column that names the samples best, among the `others` ones with their roles.
+    """Return the column that names the samples best, among `others`, given with their roles.
 
     No list of headings is complete, so a column also counts by what it holds. People's names and
     numbers, and dates, count only if they are `kept`.
@@ -173,15 +175,28 @@ def _read_kinds(
 
 def number_samples(table: Table, sample: str | None, kinds: Cells) -> Codes:
     """Number the rows by their sample's name. A control, or a row without a name, gets -1."""
-    if sample is None or named_like(roles.WELL, [sample]):
+    if (
+        sample is None
+        or named_like(roles.WELL, [sample])
+        or not recurs(table.columns[sample], table.rows)
+    ):
         return np.full(len(table.rows), -1)
-    cells = table.columns[sample]
-    if all_differ(cells):
-        return np.full(len(table.rows), -1)
-    levels = read_levels(cells, [*UNKNOWN, "unknown", "unkn", "sample", "-"]).codes
-    # Words under an unfamiliar heading may be anything, such as the sex or the site.
-    is_name = roles.role_of_name(sample) != Role.ANY or mostly(re.compile(r".*\d.*"), cells)
-    return np.where((kinds == Kind.SAMPLE) & is_name, levels, -1)
+    levels = read_levels(table.columns[sample], [*UNKNOWN, "unknown", "unkn", "sample", "-"]).codes
+    return np.where(kinds == Kind.SAMPLE, levels, -1)
+
+
+def _are_replicates(sample: str, samples: Codes, others: dict[str, Role]) -> bool:
+    """Say whether rows that share a name are one sample, and not one donor, household or age.
+
+    They are if the column is named for samples, or the rows are wells. Under an unfamiliar heading
+    they are also if most names recur equally often, as on a plate run in duplicate.
+    """
+    if others[sample] == Role.SAMPLE or name_words(sample) == "id":
+        return True
+    if roles.role_of_name(sample) in roles.SUBJECTS:
+        return bool(named_like(roles.WELL, others))
+    _, sizes = np.unique(samples[samples >= 0], return_counts=True)
+    return bool(np.mean((sizes > 1) & (sizes == np.median(sizes))) > EVENLY_REPEATED)
 
 
 def _find_replicates(
@@ -190,10 +205,9 @@ def _find_replicates(
     """Return a level that the wells of one sample share, and -1 for a row that stands alone.
 
     Replicates agree in all that says who was sampled, when, and on which plate: names may start
-    again on the next one. A donor's rows are different samples, unless they are wells of a plate.
+    again on the next one.
     """
-    is_donor = sample is not None and roles.role_of_name(sample) == Role.PERSON
-    if (samples < 0).all() or (is_donor and not named_like(roles.WELL, others)):
+    if sample is None or (samples < 0).all() or not _are_replicates(sample, samples, others):
         return np.full(len(samples), -1)
     occasions = named_like(roles.OCCASION, others)
     keys = [samples, y]
