@@ -13,7 +13,6 @@ near_cutoff    The same for results by a cut-off, against the ideal cut-off on t
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 from helpers import audit_trials as trials
@@ -23,13 +22,10 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.model import choices
 from companion.audit.model.calls import Calls, decide
 from companion.audit.model.choices import make_model
-from companion.audit.model.crossfit import Fitted
+from companion.audit.model.fitted import Fitted
 from companion.audit.model.gaps import Leeway, Question
-from companion.audit.request import Request
-from companion.audit.study.run import run_study
 
 RESULT = Path(__file__).parent / "results" / "audit_calls.json"
 LOST_SHARE = 0.1
@@ -73,7 +69,7 @@ DENSITIES = {
 
 def is_decided(calls: Calls) -> Mask:
     """The rows with the status "decided"."""
-    return ~(calls.no_result | calls.inconsistent | calls.undecided)
+    return calls.status == "decided"
 
 
 def wrongly_decided(calls: Calls, y: Codes) -> int:
@@ -91,10 +87,8 @@ def lost_readings(rng: Generator) -> Figures:
     for name, plates in PLATES.items():
         data = as_table(plates.assay(rng, plates.counts))
         positive = "1" if plates.specificity else None
-        goal = Request(None, positive, plates.specificity, None, seed=0, jobs=1).goal(data)
-        model = make_model(plates.model, seed=0)
-        rule = run_study(data, model, goal, prevalence_given=False, with_rule=True).rule
-        assert rule
+        options = {"positive": positive, "specificity": plates.specificity, "model": plates.model}
+        _, rule = trials.audit(data, **options)
 
         X, y = plates.assay(rng, [round(NEW_ROWS * share) for share in rule.prevalence])
         whole = rule.call(as_table((X, y), rule.schema))
@@ -103,7 +97,7 @@ def lost_readings(rng: Generator) -> Figures:
             calls = rule.call(as_table((lose(X, how, rng), y), rule.schema))
             none = np.zeros(len(y))
             trusting = replace(calls.assessed, leeway=Leeway(none, none, none.astype(bool)))
-            filled = decide(trusting, goal.prevalence, rule.positive, rule.cutoffs)
+            filled = decide(trusting, rule.prevalence, rule.positive, rule.cutoffs)
             changed = is_decided(calls) & (calls.call != whole.call)
             yield f"{name}: {how}: wrong and decided", wrongly_decided(calls, y), len(y)
             yield f"{name}: {how}: the same, filled in", wrongly_decided(filled, y), len(y)
@@ -127,28 +121,24 @@ def undecided(rng: Generator) -> Figures:
         truth = calls.of_call(posterior)
         held = (calls.of_call(assessed.low) <= truth) & (truth <= calls.of_call(assessed.high))
         decided = is_decided(calls)
-        doubted = calls.undecided
+        doubted = calls.status == "undecided"
         yield f"{name}: undecided", doubted.sum(), len(y)
         yield f"{name}: Bayes label if decided", is_bayes[decided].sum(), int(decided.sum())
         yield f"{name}: Bayes label if undecided", is_bayes[doubted].sum(), int(doubted.sum())
-        yield f"{name}: interval holds", held.sum(), int(np.sum(~calls.inconsistent))
+        yield f"{name}: interval holds", held.sum(), int(np.sum(calls.status != "inconsistent"))
 
 
 def near_cutoff(rng: Generator) -> Figures:
     for name, gap in {"strong assay": 3.3, "weak assay": 1.2}.items():
         data = as_table(trials.gaussian(rng, [200, 100], gap))
-        goal = Request(None, "1", SPECIFICITY, None, seed=0, jobs=1).goal(data)
-        with patch.object(choices, "RESAMPLES", 2):  # They have no part in doubt by a cut-off.
-            model = make_model("logistic", seed=0)
-            rule = run_study(data, model, goal, prevalence_given=False, with_rule=True).rule
-        assert rule
+        _, rule = trials.audit(data, positive="1", specificity=SPECIFICITY)
         X, y = trials.gaussian(rng, [NEW_ROWS // 2] * 2, gap)
         calls = rule.call(as_table((X, y), rule.schema))
 
         ideal = X[:, 1] - X[:, 0] > norm.ppf(SPECIFICITY, loc=-gap, scale=np.sqrt(2))
         agrees = calls.call == ideal
         decided = is_decided(calls)
-        doubted = calls.undecided
+        doubted = calls.status == "undecided"
         yield f"{name}: undecided", doubted.sum(), len(y)
         yield f"{name}: ideal result if decided", agrees[decided].sum(), int(decided.sum())
         yield f"{name}: ideal result if undecided", agrees[doubted].sum(), int(doubted.sum())

@@ -10,7 +10,6 @@ new_files    A labelled plate and a survey from the audited classes, split by a 
 
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 from helpers import audit_trials as trials
@@ -18,13 +17,9 @@ from helpers.audit_trials import Assay, Figures, as_table
 from numpy.random import Generator
 from sklearn.metrics import roc_auc_score
 
-from companion.audit import checks
-from companion.audit.model import choices
-from companion.audit.reading.dataset import Dataset
 from companion.audit.records import Rate
 from companion.audit.report import findings
-from companion.audit.request import Request
-from companion.audit.study.run import Study, run_study
+from companion.audit.rule.plate import classify
 
 RESULT = Path(__file__).parent / "results" / "audit_honesty.json"
 TRUTH_ROWS = 20_000
@@ -47,21 +42,6 @@ CUTOFFS = {
 }
 
 
-def study(data: Dataset, setting: Setting | None = None, with_rule: bool = False) -> Study:
-    """Audit a table with the default model."""
-    request = Request(None, None, None, None, seed=0, jobs=1)
-    if setting:
-        request = Request(None, "1", setting.specificity, setting.sensitivity, seed=0, jobs=1)
-    model = choices.make_model("logistic", seed=0)
-    return run_study(data, model, request.goal(data), prevalence_given=False, with_rule=with_rule)
-
-
-def quick_study(data: Dataset, setting: Setting | None = None) -> Study:
-    """Audit with few resamples, which change no probability and no cut-off."""
-    with patch.object(choices, "RESAMPLES", 2):
-        return study(data, setting, with_rule=True)
-
-
 def against_truth(name: str, rate: Rate, truth: float) -> Figures:
     """Compare a reported rate with the true one."""
     yield f"{name} covered", rate["low"] <= truth <= rate["high"], 1
@@ -73,12 +53,13 @@ def cutoffs(rng: Generator) -> Figures:
     for name, setting in CUTOFFS.items():
         X, y = setting.assay(rng, setting.counts)
         extras = {"group": np.arange(len(y)) // 3} if setting.assay is trials.donors else {}
-        found = quick_study(as_table((X, y), None, **extras), setting)
-        point = found.measured["operating_point"]
-        assert found.rule and point
+        targets = {"specificity": setting.specificity, "sensitivity": setting.sensitivity}
+        measured, rule = trials.audit(as_table((X, y), None, **extras), positive="1", **targets)
+        point = measured["operating_point"]
+        assert point
 
         X, y = setting.assay(rng, [TRUTH_ROWS] * 2)
-        score = found.rule.score(X)
+        score = rule.score(X)
         yield from against_truth(f"{name}: auc", point["auc"], roc_auc_score(y, score))
         for cutoff in point["cutoffs"]:
             positive = score > cutoff["score"]
@@ -90,7 +71,7 @@ def cutoffs(rng: Generator) -> Figures:
 
 def cautions(rows: trials.Rows) -> Figures:
     """Whether an audit of these rows doubts the model's probabilities."""
-    measured = study(as_table(rows)).measured
+    measured, _ = trials.audit(as_table(rows))
     for finding in (findings.consistency(measured), findings.reliability(measured["reliability"])):
         yield f"caution on {finding['topic']}", finding["level"] != "ok", 1
 
@@ -105,16 +86,13 @@ def wrong_model(rng: Generator) -> Figures:
 
 def new_files(rng: Generator) -> Figures:
     sites = rng.choice(list("NSEW"), 400)
-    found = quick_study(as_table(trials.gaussian(rng, [200] * 2), by=sites))
-    rule = found.rule
-    assert rule
-    yield "caution on Subsets", findings.subsets(found.measured)[0]["level"] != "ok", 1
+    measured, rule = trials.audit(as_table(trials.gaussian(rng, [200] * 2), by=sites))
+    yield "caution on Subsets", findings.subsets(measured)[0]["level"] != "ok", 1
     for size in (96, 2000):
         counts = rng.multinomial(size, [0.9, 0.1]).tolist()
         new = as_table(trials.gaussian(rng, counts), rule.schema)
-        warnings = [warning.text for warning in checks.check_new(new, rule.schema)]
-        summary, _ = rule.classify(new, warnings, follow=False)
-        finding = findings.new_file(summary, new.classes)
+        summary, _ = classify(rule, new)
+        finding = findings.new_file(summary)
         yield f"{size} rows: caution", finding["level"] == "caution", 1
 
 

@@ -14,9 +14,15 @@ from numpy.random import Generator
 from companion._shared.arrays import Codes, Floats
 from companion._shared.environment import describe
 from companion._shared.files import write_text
+from companion.audit.model.choices import make_model
+from companion.audit.options import Request
 from companion.audit.reading.dataset import Dataset, load, load_new
 from companion.audit.reading.options import Options
 from companion.audit.reading.schema import Schema
+from companion.audit.records import Measured
+from companion.audit.rule.locked import LockedRule
+from companion.audit.study.goal import Goal
+from companion.audit.study.run import run_study
 
 Rows = tuple[Floats, Codes]
 Assay = Callable[[Generator, list[int]], Rows]
@@ -75,6 +81,15 @@ def as_table(rows: Rows, schema: Schema | None = None, **extras: np.ndarray) -> 
         path = Path(folder, "table.csv")
         frame.to_csv(path, index=False)
         return load(path, options) if schema is None else load_new(path, options, schema)
+
+
+def audit(data: Dataset, **options: object) -> tuple[Measured, LockedRule]:
+    """Audit a table in memory, with the command's options."""
+    request = Request.of("audit", label="status", **options)
+    model = make_model(request.model, request.seed)
+    study = run_study(data, model, Goal.of(request, data), with_final=True)
+    assert study.final
+    return study.measured, LockedRule.from_audit(study.final, data.schema, study.measured, "ok")
 
 
 def run_trials(description: str, parts: dict[Trial, int], result: Path) -> None:

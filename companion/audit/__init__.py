@@ -1,16 +1,17 @@
 """Audit a classifier on a spreadsheet: the code behind ``companion audit`` and ``apply``.
 
-Start at `pipeline`, and then `study`. The data flows one way:
+Start at `pipeline`. The data flows one way, through these rooms:
 
-==========================================  =====================================================
-`reading`, `checks`                         a file becomes a table, and its faults are named
-`transforms`, `models`, `crossfit`          each row is assessed by a model that never saw it
-`gaps`, `consistency`, `calls`              each row gets a call, a doubt, or no result
-`rates`, `detection`, `cutoffs`, `summary`  the calls are measured; `records` has the types
-`findings`, `verdict`                       the measurements are judged
-`rule`, `storage`                           the fitted rule is kept, and calls new files
-`rows`, `layout`, `report`, `terminal`      the results are set out; `output` writes them
-==========================================  =====================================================
+===========  =======================================================================
+`reading`    a file becomes a table, or is refused
+`checks`     the table's faults are named
+`model`      a classifier is fitted, and gives each row a call, a doubt or no result
+`study`      held-out calls are measured, and the cut-offs are set
+`rule`       the fitted rule is locked and calls new files; `storage` keeps it
+`report`     the results are judged, set out and written; `figures` draws them
+===========  =======================================================================
+
+`options` declares what a user may ask, and `records` what the summary holds.
 """
 
 from importlib import import_module

@@ -12,10 +12,10 @@ from matplotlib.ticker import PercentFormatter
 
 from companion._shared.arrays import Floats
 from companion.audit.records import (
-    CurvePoint,
     Measured,
     NoRate,
     OperatingPoint,
+    Performance,
     Rate,
     ReliabilityBin,
 )
@@ -71,7 +71,7 @@ def reliability_figure(table: list[ReliabilityBin]) -> Figure:
     return figure
 
 
-def prevalence_figure(curve: list[CurvePoint], marked: float) -> Figure:
+def prevalence_figure(curve: list[Performance], marked: float) -> Figure:
     """Draw one class's rates, an entry of ``against_prevalence``, with a line at `marked`."""
     figure, ax = _axes("Prevalence of this class", None)
     x = [point["prevalence"] for point in curve]
@@ -90,11 +90,11 @@ def prevalence_figure(curve: list[CurvePoint], marked: float) -> Figure:
     for rate, color in [(ppv, ORANGE), (npv, BLUE)]:
         ax.fill_between(x, rate.low, rate.high, color=color, alpha=0.13, linewidth=0)
     ax.plot(x, [point["accuracy"] for point in curve], ":", color="black", label="accuracy")
-    ax.axvline(marked, color=GREY, linewidth=0.8)
+    ax.axvline(marked, color=GREY, linewidth=0.8, label="as audited")
     ax.set(xscale="logit", xlim=(x[0], x[-1]))
     ax.set_xticks([0.001, 0.01, 0.1, 0.5, 0.9], ["0.1%", "1%", "10%", "50%", "90%"])
     ax.minorticks_off()
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, columnspacing=1, frameon=False)
     return figure
 
 

@@ -75,12 +75,6 @@ class Performance(Rates):
     accuracy: float
 
 
-class CurvePoint(Performance):
-    """The performance of calls made at this prevalence, and the PPV of calls left unchanged."""
-
-    ppv_unadjusted: Rate | NoRate
-
-
 class ColumnArea(TypedDict):
     """A column, and the area under its ROC curve."""
 
@@ -112,11 +106,9 @@ class Roc(TypedDict):
 
 
 class BestSingle(Roc):
-    """The column that does best alone. `values` are its cut-offs, as the column holds them."""
+    """The column that does best alone, and its cut-offs."""
 
     column: str
-    direction: Literal["above", "below"]
-    values: list[float]
     in_units: list[str]
     cutoffs: list[Cutoff]
 
@@ -128,14 +120,21 @@ class Targets(TypedDict):
     sensitivity: float | None
 
 
-class OperatingPoint(Roc):
+class LockedPoint(TypedDict):
     """The class to detect, and its cut-offs: none, one, or the two ends of a grey zone."""
 
     positive: str
     targets: Targets
     cutoffs: list[Cutoff]
-    best_single: BestSingle
+    auc: Rate
     grey_share: Rate | None
+
+
+class OperatingPoint(LockedPoint):
+    """The same with the ROC curves. No rule holds those, since they take a step for each row."""
+
+    roc: list[list[float]]
+    best_single: BestSingle
 
 
 # "from" is a keyword of Python, so this record can't be written as a class.
@@ -197,42 +196,47 @@ class FileSummary(Tally):
 
 
 class Estimate(TypedDict):
-    """The prevalence behind some new rows. It is None if none of them has its key readings."""
+    """The prevalence behind some new rows. It is None where it can't be had without bias."""
 
     prevalence_estimate: list[float] | None
     prevalence_interval: list[list[float]] | None
     mixture_p_value: float | None
     checkable: bool
     rows_estimated: int
+    calls_in_doubt: bool
     warnings: list[str]
+    caveats: list[str]  # those of the warnings that concern nothing but the estimate
 
 
 class NewSubset(Subset, Estimate):
     """The new rows with one value of ``--by``."""
 
-    calls_in_doubt: bool  # whether a warning concerns the calls, and not only the estimate
-
 
 class Outcome(TypedDict):
-    """The rows of a new file that share a result. The lists of their names may be cut short."""
+    """The samples of a new file that share a result. The lists of their names may be cut short."""
 
     kind: Literal["positive", "grey", "repeat", "negative", "class"]
     name: str
     rows: int
-    rows_in_doubt: int
+    count: int  # of samples, each of which may have several rows
+    count_in_doubt: int
     samples: list[str]  # those not in doubt; none for the negatives
     samples_in_doubt: list[str]
     predictive_value: Rate | NoRate
 
 
 class NewFile(FileSummary, Estimate):
-    """A file that a rule classified."""
+    """A file that a rule classified. `rows`, `controls` and `excluded` add up to all its rows."""
 
-    calls_in_doubt: bool
+    samples: int
+    controls: int
+    excluded: int
     by: list[NewSubset]
     outcomes: list[Outcome]
-    prevalence: list[float]
+    prevalence: list[float]  # of the probabilities
     prevalence_source: PrevalenceSource
+    assumed_prevalence: float | None  # of the predictive values
+    assumed_source: PrevalenceSource
 
 
 class Measured(FileSummary):
@@ -242,19 +246,19 @@ class Measured(FileSummary):
     by: list[Subset]
     warnings: list[str]
     columns: list[str]
+    group: str | None
     groups: int | None
     rows_rated: int
     prevalence: list[float]
+    prevalence_given: bool
     expected_accuracy: Rate
     balanced_accuracy: Rate
-    accuracy_if_consistent: Rate | NoRate
-    accuracy_if_inconsistent: Rate | NoRate
-    median_contradiction: float | None
+    separation: Rate  # the balanced accuracy of the most probable class, whatever the calls
     confusion: list[list[int]]
     reliability: list[ReliabilityBin]
     per_class: list[ClassRates]
     operating_point: OperatingPoint | None
-    against_prevalence: list[list[CurvePoint]]
+    against_prevalence: list[list[Performance]]
 
 
 # The verdict, and the record of a run
@@ -303,7 +307,7 @@ class RuleFile(TypedDict):
 
 
 class AuditRecord(TypedDict):
-    """What a rule remembers of the audit that made it."""
+    """What a rule remembers of the audit that made it: nothing that belongs to one row."""
 
     file: str
     classes: list[str]
@@ -311,33 +315,32 @@ class AuditRecord(TypedDict):
     sensitivity: list[Rate | NoRate]
     per_class: list[ClassRates]
     prevalence_given: bool
-    operating_point: OperatingPoint | None
+    operating_point: LockedPoint | None
     level: Level
-    date: str
 
 
-class AuditSummary(Measured, Provenance):
+class Run(Provenance):
+    """What both commands' summaries hold."""
+
+    verdict: Verdict
+    earlier_kept_in: str | None  # the folder that earlier results were moved to
+
+
+class AuditSummary(Measured, Run):
     """The summary of ``companion audit``."""
 
-    prevalence_given: bool
-    label: str
-    group: str | None
     model: str
-    seed: int
     log_scale: list[str] | None
     rule: RuleFile | None
     applied: NewFile | None
-    verdict: Verdict
     figures: list[str]
 
 
-class PlateSummary(Provenance):
+class PlateSummary(Run):
     """The summary of ``companion apply``."""
 
-    file: str
     classes: list[str]
     rows: int
     rule: RuleFile
     audit: AuditRecord
     applied: NewFile
-    verdict: Verdict

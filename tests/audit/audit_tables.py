@@ -1,11 +1,16 @@
 """Made-up assays, and a quick way to audit them."""
 
+import html
+import re
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from companion import SwitchingClassifier
 from companion.audit import apply_rule, audit_file, figures
-from companion.audit.model import choices
+from companion.audit.model import fitted
 from companion.cli import main
 
 
@@ -43,6 +48,11 @@ def applied(rule, frame, folder, **options):
     return summary, pd.read_csv(folder / "plate/applied.csv")
 
 
+def page_text(folder):
+    page = (folder / "report.html").read_text("utf-8").partition("<main>")[2]
+    return " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
+
+
 def finding(summary, topic):
     return next(entry for entry in summary["verdict"]["findings"] if entry["topic"] == topic)
 
@@ -53,8 +63,7 @@ class Blank(dict):
 
 
 def set_resamples(patch, number):
-    patch.setattr(choices, "RESAMPLES", number)
-    patch.setattr(choices, "SLOW_RESAMPLES", number)
+    patch.setattr(fitted, "SwitchingClassifier", partial(SwitchingClassifier, resamples=number))
 
 
 def make_quick(patch):

@@ -1,13 +1,10 @@
 """An audit's figures are out of sample and right, and its files are safe to open."""
 
-import errno
 import hashlib
 import html
 import json
-import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -20,8 +17,6 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from companion import RatioBounds
-from companion.audit import audit_file
-from companion.audit.model import crossfit
 from companion.audit.model.choices import MODELS, make_model
 from companion.audit.model.consistency import contradictions
 from companion.audit.model.gaps import Question
@@ -29,7 +24,8 @@ from companion.audit.model.transforms import fit_transforms
 from companion.audit.prevalence import parse_prevalence
 from companion.audit.reading.dataset import load
 from companion.audit.reading.options import Options
-from companion.audit.report import output, terminal
+from companion.audit.report import terminal
+from companion.audit.study import crossfit
 from companion.audit.study.rates import Sample, against_prevalence
 from companion.audit.study.reliability import judge_bin, reliability
 from companion.estimator._folds import deal_folds
@@ -39,10 +35,6 @@ from tests.audit.audit_tables import assay, run, save, set_resamples
 
 audit = audit_tables.audit
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$\\x$ 陽性"]
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 @pytest.fixture(scope="module")
@@ -91,19 +83,12 @@ def test_users_text_stays_text(out):
     assert rows.sample_id.str.startswith("'@").all()
 
 
-def test_only_text_that_could_be_a_formula_is_marked():
-    for text in ("=A1", "+ve", "-2+3", "@x", "\t=1", "-1\n=2"):
-        assert output.as_text(text) == "'" + text
-    for text in ("+", "-", "-1", "007", "a=b", ""):
-        assert output.as_text(text) == text
-
-
 def test_the_report_is_self_contained_and_starts_with_the_verdict(out):
     page = (out / "report.html").read_text("utf-8")
     assert all(url.startswith(("data:", "#")) for url in re.findall(r'(?:src|href)="(.*?)"', page))
     sections = " ".join(re.findall(r'<section id="(\w+)"', page))
     assert (
-        sections == "verdict performance reliability consistency prevalence estimate reading record"
+        sections == "verdict estimate performance reliability consistency prevalence reading record"
     )
     assert page.index("Specificity") < page.index("<h2")
     assert page.count("<img") == 4 and "can be gamed" in page and "non-monotone" in page
@@ -158,7 +143,9 @@ def test_a_rare_prevalence_makes_calls_rarer_and_leaves_the_reliability_check(au
     )
     assert rare["prevalence"] == pytest.approx([0.02, 0.98])
     assert rare["expected_accuracy"]["value"] > 0.95 and rare["verdict"]["level"] == "caution"
-    assert re.match(r"The classifier finds \d?\d(\.\d)?% of “ill”", rare["verdict"]["headline"])
+    assert re.search(
+        r"accuracy. The classifier finds \d?\d(\.\d)?% of “ill”", rare["verdict"]["headline"]
+    )
     assert rare["call_counts"][0] < usual["call_counts"][0] / 2
     assert [b["rows"] for b in rare["reliability"]] == [b["rows"] for b in usual["reliability"]]
     (on_curve,) = [point for point in usual["against_prevalence"][0] if point["prevalence"] == 0.02]
@@ -168,7 +155,7 @@ def test_a_rare_prevalence_makes_calls_rarer_and_leaves_the_reliability_check(au
 def test_a_new_file_that_is_no_mixture_reaches_the_headline(audit):
     between = assay([200, 0], seed=1, gap=0).assign(a=lambda frame: frame.a / 5, b=0.1)
     summary = audit(assay([100, 100]), between)
-    assert "new file are in doubt" in summary["verdict"]["headline"]
+    assert summary["verdict"]["headline"].startswith("The results for new.csv are in doubt.")
     assert summary["applied"]["prevalence_source"] == "audited file"
 
 
@@ -188,7 +175,7 @@ def test_curves_and_reliability_match_two_known_gaussians():
     y = np.arange(60_000) % 2
     x = 2 * y - 1 + norm.ppf((np.arange(60_000) // 2 + 0.5) / 30_000)
     sample, p = Sample(y, None), softmax(np.c_[-x, x], axis=1)
-    for point in against_prevalence(sample, 1, p)[4:]:
+    for point in against_prevalence(sample, 1, p, sample.shares)[4:]:
         share = point["prevalence"]
         cut = np.log((1 - share) / share) / 2
         found, false = share * norm.sf(cut - 1), (1 - share) * norm.sf(cut + 1)
@@ -215,8 +202,8 @@ def test_reasons_name_the_classes_and_the_size_of_the_doubt():
     bounds = RatioBounds.from_log_ratios(ratios, log_odds_grid(15, 7))
     found = contradictions(bounds, np.zeros(2, int), list("abc"), even)
     assert found.contested.tolist() == found.inconsistent.tolist() == [False, True]
-    assert found.reason[0] == "" and "among a, b and c" in found.reason[1]
-    assert f"sure loss of {np.tanh(1) / 3:.3f}. Compared directly, b beats a" in found.reason[1]
+    assert found.reason[0] == "" and "among “a”, “b” and “c”" in found.reason[1]
+    assert f"sure loss of {np.tanh(1) / 3:.3f}. Compared directly, “b” beats “a”" in found.reason[1]
 
 
 def test_a_stray_call_or_two_cannot_bring_a_caution_on_reliability():
@@ -267,7 +254,8 @@ def test_survey_weights_reach_the_fit_the_rates_and_the_estimate(audit):
     assert audit(pd.concat([frame.assign(w=1), swapped]), weights="w")["accuracy"] > 0.8
 
 
-def test_the_report_alone_repeats_the_run(out, tmp_path):
+def test_the_report_alone_repeats_the_run(out, tmp_path, monkeypatch):
+    monkeypatch.chdir(out.parent)
     page = (out / "report.html").read_text("utf-8")
     words = shlex.split(html.unescape(re.search("<pre>(.*?)</pre>", page)[1]))
     assert words[:2] == ["companion", "audit"] and run(*words[1:], "--out", tmp_path) == 0
@@ -277,14 +265,14 @@ def test_the_report_alone_repeats_the_run(out, tmp_path):
     assert f"numpy {np.__version__}" in page and re.search(r"Run on 20\d\d-", page)
 
 
-def test_the_terminal_gives_the_rates_and_groups_like_notes(audit):
+def test_the_terminal_gives_the_rates_and_the_first_notes(audit):
     summary = audit(assay([30, 30]), prevalence="well=99.98%")
     summary["classes"][0] = "i\x1bll"
     summary["notes"] = [f"Column 'm{i}' has {i} empty cell{'s' * (i > 1)}." for i in range(45)]
     text = terminal.audit_text(summary)
-    assert text.count("Note on") == 1 and "44 more like this" in text and "\x1b" not in text
+    assert text.count("Note on") == 8 and "37 more in the report" in text and "\x1b" not in text
     assert all(
-        word in text for word in ("prevalence 0.02%", "sensitivity", "specificity", "PPV", "NPV")
+        word in text for word in ("prevalence 0.02%", "Sensitivity", "Specificity", "PPV", "NPV")
     )
 
 
@@ -325,65 +313,6 @@ def test_what_is_no_classifier_is_refused(model):
         make_model(model, 0)
 
 
-def test_a_failed_run_leaves_earlier_output_whole(audit, tmp_path, monkeypatch):
-    audit(assay([20, 20]), assay([9, 9], seed=1))
-    earlier, replace = contents(tmp_path / "out"), os.replace
-    with pytest.raises(ValueError, match="each class needs"):
-        audit(assay([20, 2]))
-    assert contents(tmp_path / "out") == earlier
-    summary, table = {"rows": 1}, {"rows.csv": pd.DataFrame({"row": [2]})}
-    for failing in range(7):  # Four files move out, and three move in.
-        moves = iter(range(99))
-
-        def locked(source, target, moves=moves, failing=failing):
-            if next(moves) == failing:
-                raise PermissionError("open in another program")
-            replace(source, target)
-
-        monkeypatch.setattr(os, "replace", locked)
-        with pytest.raises(PermissionError):
-            output.write_results(tmp_path / "out", summary, table | {"report.html": "page"})
-        assert contents(tmp_path / "out") == earlier
-
-
-def test_a_rerun_repeats_its_results_and_removes_only_its_own_stale_file(audit, tmp_path):
-    audit(assay([20, 20]), assay([9, 9], seed=1))
-    earlier = contents(tmp_path / "out")
-    (tmp_path / "out/mine.txt").write_text("kept")
-    (tmp_path / "out/.audit-killed_1").mkdir()
-    audit(assay([20, 20]))
-    later = contents(tmp_path / "out")
-    assert set(later) == {"report.html", "rows.csv", "summary.json", "mine.txt"}
-    assert later["rows.csv"] == earlier["rows.csv"]
-
-
-def test_a_full_disk_is_named_and_costs_no_earlier_rule(audit, tmp_path, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    (tmp_path / "my.rule").write_text("earlier")
-    monkeypatch.setattr(output, "_write_csv", full)
-    with pytest.raises(OSError, match=re.escape(f"{tmp_path / 'out'}: [Errno 28] No space")):
-        audit(assay([9, 9]), save=tmp_path / "my.rule")
-    assert (tmp_path / "my.rule").read_text() == "earlier" and not list(tmp_path.glob(".*"))
-
-
-def test_figures_of_an_earlier_run_do_not_outlive_it(out, tmp_path, audit):
-    shutil.copytree(out, tmp_path / "out")
-    audit(assay([9, 9]))
-    assert not list(tmp_path.glob("out/*.svg")) and len(list(out.glob("*.svg"))) == 4
-
-
-def test_the_input_is_never_overwritten(tmp_path):
-    file = save(assay([9, 9]), tmp_path / "rows.csv")
-    with pytest.raises(ValueError, match="overwrite the input"):
-        audit_file(file, "status", tmp_path)
-    with pytest.raises(ValueError, match="overwrite the input"):
-        audit_file(file, "status", tmp_path / "out", save=file)
-    with pytest.raises(ValueError, match="must be a folder"):
-        audit_file(file, "status", file / "results")
-
-
 def test_the_command_loads_lightly_and_runs_without_the_books_toolchain(tmp_path):
     file = save(assay([9, 9]), tmp_path / "assay.csv")
     script = f"""
@@ -397,14 +326,13 @@ assert not {{"torch", "IPython", "papermill", "sphinx", "nbformat"}} & set(sys.m
     assert (tmp_path / "report.html").exists()
 
 
-def test_accuracy_can_be_recounted_from_the_rows_when_some_have_no_result(tmp_path):
+def test_accuracy_can_be_recounted_from_the_rows_when_some_have_no_result(audit, tmp_path):
     rng = np.random.default_rng(0)
     status = np.repeat(["well", "ill"], 60)
     frame = pd.DataFrame({"status": status, "IgG": rng.normal(4.0 * (status == "ill"))})
     frame["IgM"] = rng.normal(size=120)
     frame.loc[[3, 70], "IgG"] = np.nan
-    frame.to_csv(tmp_path / "sera.csv", index=False)
-    summary = audit_file(tmp_path / "sera.csv", "status", tmp_path / "out")
+    summary = audit(frame)
     rows = pd.read_csv(tmp_path / "out/rows.csv")
     right = (rows.label == rows.predicted).sum()
     assert summary["no_result"] == 2

@@ -10,7 +10,7 @@ from companion.audit.model import gaps
 from companion.audit.model.calls import Assessed, decide, least_lead
 from companion.audit.model.choices import make_model
 from companion.audit.model.consistency import Contradictions
-from companion.audit.model.crossfit import Fitted
+from companion.audit.model.fitted import Fitted
 from companion.audit.model.gaps import Leeway, OpenRows, Question, find_leeway
 from companion.audit.reading.dataset import load, load_new
 from companion.audit.reading.options import Options
@@ -25,13 +25,13 @@ def assessed(p, lead=-1.0, fall=0.0, rise=0.0, class_open=False):
     p = np.atleast_2d(p)
     never = np.zeros(len(p), dtype=bool)
     zeros = np.zeros(len(p))
-    consistent = Contradictions(never, never, zeros + 1, zeros, np.full(len(p), "", dtype=object))
+    consistent = Contradictions(never, never, zeros, np.full(len(p), "", dtype=object))
     leeway = Leeway(zeros + fall, zeros + rise, never | class_open)
     return Assessed(p, 0 * p, 0 * p + 1, zeros + lead, consistent, leeway, never, zeros, ~never)
 
 
 def status(calls):
-    (found,) = np.select([calls.no_result, calls.undecided], ["no result", "undecided"], "decided")
+    (found,) = calls.status
     return found
 
 
@@ -141,6 +141,6 @@ def test_decided_rows_get_the_bayes_label(tmp_path, n_classes, rows, gap):
         found = fitted.assess(new, np.arange(len(new.y)), Question(even))
         calls = decide(found, even, None, [])
         is_bayes += list(calls.call == new.X[:, :n_classes].argmax(axis=1))
-        decided += list(~calls.undecided & ~calls.inconsistent)
+        decided += list(calls.status == "decided")
     assert np.mean(decided) > 0.1
     assert np.mean(is_bayes, where=decided) > 0.95 > np.mean(is_bayes)

@@ -1,8 +1,9 @@
 """Each threshold of the verdict, from both sides, on summaries that are written by hand."""
 
+import numpy as np
 import pytest
 
-from companion.audit.report import findings, layout
+from companion.audit.report import pages, wording
 from companion.audit.report.verdict import judge_audit, judge_plate
 from companion.audit.study import comparison
 
@@ -28,7 +29,10 @@ def measured(**changes):
         "rows_rated": 1000,
         "no_result": 0,
         "warnings": [],
-        "balanced_accuracy": rate(0.95),
+        "grey": 0,
+        "call_accuracy": 0.93,
+        "call_accuracy_interval": [0.91, 0.95],
+        "separation": rate(0.95),
         "per_class": [class_rates(), class_rates(0.9)],
         "sensitivity": [rate(0.95), rate(0.9)],
         "operating_point": None,
@@ -68,12 +72,13 @@ def site(accuracy, ill=0.95, error=0.02):
     }
 
 
-def new_file(**changes):
+def new_file(repeats=0, **changes):
     sound = {
         "file": "plate.csv",
         "rows": 48,
-        "rows_estimated": 48,
-        "no_result": 0,
+        "samples": 48,
+        "weighted": False,
+        "caveats": [],
         "warnings": [],
         "calls_in_doubt": False,
         "by": [],
@@ -83,8 +88,9 @@ def new_file(**changes):
         "prevalence_source": "given",
         "call_accuracy": None,
         "outcomes": [
-            {"kind": "positive", "name": "positive", "rows": 5},
-            {"kind": "negative", "name": "negative", "rows": 43},
+            {"kind": "positive", "name": "positive", "count": 5},
+            {"kind": "repeat", "name": "no result", "count": repeats},
+            {"kind": "negative", "name": "negative", "count": 43 - repeats},
         ],
     }
     return sound | changes
@@ -104,12 +110,12 @@ CAUTIONS = [
     ("Data", "Plates.", {"warnings": ["Plates."]}, {}),
     ("Missing readings", "51 rows", {"no_result": 51}, {"no_result": 50}),
     ("Missing readings", "leave out 51", {"rows_rated": 949}, {"rows_rated": 950}),
-    ("Accuracy", "a weak", {"balanced_accuracy": rate(0.79)}, {"balanced_accuracy": rate(0.81)}),
+    ("Accuracy", "a weak", {"separation": rate(0.79)}, {"separation": rate(0.81)}),
     (
         "Accuracy",
         "too few rows",
-        {"balanced_accuracy": rate(0.9, below=0.16)},
-        {"balanced_accuracy": rate(0.9, below=0.14)},
+        {"separation": rate(0.9, below=0.16)},
+        {"separation": rate(0.9, below=0.14)},
     ),
     (
         "Accuracy",
@@ -144,7 +150,7 @@ CAUTIONS = [
     ),
     (
         "Reliability",
-        "too high: 400 calls made with about 95% confidence were right 75%",
+        "too high: of 400 rows given about 95% for one class, 75% were",
         {"reliability": [confidence_bin("too low", 20, 0.6, 1), confidence_bin("too high")]},
         {"reliability": [confidence_bin("agrees")]},
     ),
@@ -155,7 +161,7 @@ CAUTIONS = [
         THREE | {"material_loss_rate": 0.05},
     ),
     ("Consistency", "more than once", {"non_monotone_rate": 0.11}, {"non_monotone_rate": 0.1}),
-    ("Subsets", "'West': 85% of the rows", {"by": [site(0.85)]}, {"by": [site(0.85, error=0.06)]}),
+    ("Subsets", "“West”: 85% of the rows", {"by": [site(0.85)]}, {"by": [site(0.85, error=0.06)]}),
     ("Subsets", "85% of “ill”", {"by": [site(0.92, 0.85)]}, {"by": [site(0.92, 0.92)]}),
 ]
 
@@ -165,77 +171,75 @@ def test_a_caution_starts_at_its_threshold(topic, words, over, under):
     verdict = judge_audit(measured(**over))
     (caution,) = [entry for entry in verdict["findings"] if entry["level"] != "ok"]
     assert caution["topic"] == topic and words in caution["text"]
-    assert verdict["level"] == "caution" and "but take care with" in verdict["headline"]
+    assert verdict["level"] == "caution" and verdict["headline"].startswith("Take care with")
     assert judge_audit(measured(**under))["level"] == "ok"
 
 
 def test_an_audit_is_poor_unless_guessing_is_ruled_out():
-    poor = judge_audit(measured(balanced_accuracy=rate(0.75, below=0.25), warnings=["Plates."]))
+    poor = judge_audit(measured(separation=rate(0.75, below=0.25), warnings=["Plates."]))
     assert poor["level"] == "poor" and "not shown to tell" in poor["headline"]
-    assert judge_audit(measured(balanced_accuracy=rate(0.75, below=0.24)))["level"] == "caution"
+    assert judge_audit(measured(separation=rate(0.75, below=0.24)))["level"] == "caution"
 
 
 def test_the_headline_names_each_doubt_once():
     faults = {"warnings": ["A.", "B."], "no_result": 99, "non_monotone_rate": 1}
     headline = judge_audit(measured(**faults))["headline"]
-    assert headline.endswith("with the data, the missing readings and its consistency.")
+    assert headline.startswith("Take care with the data, the missing readings and its consistency.")
 
 
 @pytest.mark.parametrize("level", ["ok", "caution", "poor"])
 def test_a_plate_fares_no_better_than_its_rule(level):
-    audit = {"level": level, "file": "sera.csv", "date": "2024-05-01", "classes": ["ill", "well"]}
+    audit = {"level": level, "file": "sera.csv", "classes": ["ill", "well"]}
     verdict = judge_plate(audit, new_file())
     assert verdict["level"] == level
-    assert verdict["headline"].startswith("48 rows: 5 positive and 43 negative.")
+    assert verdict["headline"].endswith("48 samples: 5 positive and 43 negative.")
+
+
+WIDE = {"warnings": ["Too wide."], "caveats": ["Too wide."], "checkable": False}
 
 
 @pytest.mark.parametrize(
     ("changes", "tone", "words"),
     [
-        ({}, "ok", "passes the checks"),
-        ({"checkable": False}, "unchecked", "too few rows"),
-        ({"warnings": ["Units."], "calls_in_doubt": True}, "caution", "new file are in doubt"),
-        ({"warnings": ["Too wide."], "checkable": False}, "caution", "prevalence is in doubt"),
-        ({"by": [{"name": "May", "warnings": ["Units."]}]}, "caution", "in doubt"),
-        ({"no_result": 1}, "caution", "Repeat 1 sample of plate.csv."),
+        ({}, "ok", "48 samples: 5 positive and 43 negative."),
+        ({"checkable": False}, "unchecked", "5 positive"),
+        ({"warnings": ["Units."], "calls_in_doubt": True}, "caution", "are in doubt. The"),
+        ({"warnings": ["A code."]}, "caution", "Take care with the new file."),
+        (WIDE, "unchecked", "5 positive"),
+        (WIDE | {"weighted": True}, "caution", "weighted. Estimated prevalence of “ill”: 10% (5%"),
+        ({"repeats": 1}, "caution", "5 positive, 1 to repeat and 42 negative."),
     ],
 )
 def test_only_a_new_file_that_passed_every_check_is_green(changes, tone, words):
     verdict = judge_audit(measured(), new_file(**changes))
-    assert layout.tone(verdict) == tone and words in verdict["headline"]
+    assert pages.tone({"verdict": verdict}) == tone and words in verdict["headline"]
 
 
 def test_consistency_of_two_classes_earns_no_green():
-    verdict = judge_audit(measured())
-    assert layout.badges(verdict, list("ab"), None)[-1].word == "Not testable"
-    assert layout.badges(verdict, list("abc"), None)[-1].word == "OK"
+    consistency = judge_audit(measured())["findings"][-1]
+    assert pages.badge(consistency, 2).word == "Not testable"
+    assert pages.badge(consistency, 3).word == "OK"
 
 
-def test_the_report_breaks_lines_between_estimates_and_not_inside_a_name():
-    classes = ["ill (PCR); “sure”", "well"]
-    new = new_file(warnings=["Units."])
-    verdict = judge_audit(measured(classes=classes), new)
-    first, second = layout.badges(verdict, classes, new)[-1].lines
-    assert first.startswith("Units.") and first.endswith("“ill (PCR); “sure”” 10% (5% to 20%);")
-    assert f"{first} {second}" == verdict["findings"][-1]["text"]
+def test_a_share_that_may_be_zero_is_only_bounded():
+    absent = new_file(prevalence_interval=[[0, 0.013], [0.987, 1]])
+    assert wording.prevalence(absent, measured()).endswith("“ill”: not detected (below 1.3%).")
 
 
-def test_a_table_of_subsets_has_columns_for_labels_if_any_subset_has_them():
-    unlabelled = {"call_accuracy": None}
-    assert layout.subset_columns([unlabelled], True) == layout.SubsetColumns(False, 3)
-    assert layout.subset_columns([unlabelled, site(0.9)], True) == layout.SubsetColumns(True, 6)
-    assert layout.subset_columns([site(0.9)], False) == layout.SubsetColumns(True, 4)
-
-
-def test_an_estimate_says_which_rows_it_lacks():
-    text = findings.new_file(new_file(rows_estimated=44), ["ill", "well"])["text"]
-    assert "“ill” 10% (5% to 20%)" in text and "leaves out 4 rows" in text
+def test_ten_long_names_stay_out_of_a_headline():
+    classes = [f"Convalescent after infection with lineage BA.{i}, unvaccinated" for i in range(10)]
+    audit = measured(classes=classes, per_class=[class_rates()] * 10, file="a.csv", level="ok")
+    outcomes = [{"kind": "class", "name": name, "count": 4} for name in classes]
+    new = new_file(outcomes=[{"kind": "repeat", "name": "no result", "count": 8}, *outcomes])
+    headline = judge_plate(audit, new)["headline"]
+    assert headline == "48 samples: 40 called (in 10 of 10 classes) and 8 to repeat."
+    assert judge_audit(audit)["headline"].startswith("The classifier finds 95% or more of each")
 
 
 def test_labels_rule_an_estimate_out_only_if_every_row_has_one():
     classes = ["ill", "well"]
-    near = site(0.9) | {"prevalence_interval": [[0.35, 0.48], [0.52, 0.65]]}
-    far = site(0.9) | {"prevalence_interval": [[0.33, 0.46], [0.54, 0.67]]}
-    assert comparison.ruled_out(near, classes) is None
-    assert "50% are “ill”" in comparison.ruled_out(far, classes)
-    assert comparison.ruled_out(far | {"rows": 101}, classes) is None
+    near = np.array([[0.35, 0.48], [0.52, 0.65]])
+    far = np.array([[0.33, 0.46], [0.54, 0.67]])
+    assert comparison.ruled_out(site(0.9), near, classes) is None
+    assert "50% are “ill”" in comparison.ruled_out(site(0.9), far, classes)
+    assert comparison.ruled_out(site(0.9) | {"rows": 101}, far, classes) is None

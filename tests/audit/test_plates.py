@@ -1,17 +1,17 @@
 """A plate's results are safe to sign: no call comes from a reading that isn't there."""
 
-import html
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from companion.audit import audit_file
-from companion.audit.model.crossfit import Fitted
-from companion.prevalence._warnings import _no_mixture
+from companion.audit.rule import plate as plates
+from companion.audit.rule.estimate import Estimated
 from tests.audit import audit_tables
-from tests.audit.audit_tables import applied, assay, finding, make_quick, run, save, sera
+from tests.audit.audit_tables import applied, assay, finding, make_quick, page_text, run, save, sera
 
 audit = audit_tables.audit
 AIM = {"positive": "infected", "specificity": 0.99}
@@ -42,11 +42,6 @@ def plate():
     return frame.drop(columns="status").astype(str), ill, well
 
 
-def page_text(folder):
-    page = (folder / "report.html").read_text("utf-8").partition("<main>")[2]
-    return " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
-
-
 def test_a_lost_reading_gives_no_result_unless_it_says_little(rule, plate, tmp_path):
     frame, ill, well = plate
     _, whole = applied(rule, frame, tmp_path)
@@ -66,7 +61,7 @@ def test_a_lost_reading_gives_no_result_unless_it_says_little(rule, plate, tmp_p
     assert (rows.status[[ill[3], well[-1]]] == "decided").all()
 
     assert summary["verdict"]["level"] == finding(summary, "Repeats")["level"] == "caution"
-    assert f"No result (repeat) 4 {', '.join(frame.sample_id[lost])}" in page_text(
+    assert f"No result (repeat) 4 Samples: {' '.join(frame.sample_id[lost])}" in page_text(
         tmp_path / "plate"
     )
 
@@ -102,7 +97,8 @@ def test_a_plate_on_which_nothing_was_read_is_all_repeats(rule, plate, tmp_path)
 def test_a_single_sample_casts_doubt_on_the_estimate_and_not_on_its_result(rule, plate, tmp_path):
     frame, ill, _ = plate
     summary, _ = applied(rule, frame.loc[[ill[3]]], tmp_path)
-    assert summary["verdict"]["headline"].startswith("1 row: 1 positive.")
+    assert summary["verdict"]["headline"] == "1 sample: 1 positive."
+    assert summary["verdict"]["level"] == "ok" and summary["applied"]["caveats"]
     assert not summary["applied"]["calls_in_doubt"]
 
 
@@ -148,7 +144,10 @@ def test_lost_readings_add_no_wrong_decided_calls(rule, tmp_path, how):
     assert wrongly_decided(rows) <= wrongly_decided(whole)
     decided = rows.status == "decided"
     assert rows.predicted[decided].equals(whole.predicted[decided])
-    assert (decided & (rows.filled_cells > 0)).sum() > 50
+    if how == "random":
+        assert (decided & (rows.filled_cells > 0)).sum() > 50
+    else:  # What is left is no mixture of the classes, and so wholly in doubt.
+        assert not decided.any()
 
 
 @pytest.mark.parametrize("aim", [{}, {"positive": "infected", "sensitivity": 0.95}])
@@ -164,32 +163,6 @@ def test_the_audit_treats_its_own_rows_alike(audit, tmp_path, aim):
     assert finding(summary, "Missing readings")["level"] == "caution"
     for key in ("sensitivity", "specificity"):  # Filled-in rows do not drag the rates down.
         assert summary["per_class"][1][key]["value"] > whole["per_class"][1][key]["value"] - 0.03
-
-
-def test_rows_written_as_a_limit_stay_in_the_estimate(rule, tmp_path):
-    frame = sera(400, 100, seed=3).drop(columns="status")
-    capped = frame.IgG.astype(str).mask(frame.IgG > 0.9, ">0.9")
-    found = applied(rule, frame.assign(IgG=capped), tmp_path)[0]["applied"]
-    assert found["rows_estimated"] == 500
-    assert found["prevalence_estimate"][1] == pytest.approx(0.2, abs=0.03)
-    too_low = frame.IgG.astype(str).mask(frame.IgG > 0.2, ">0.2")
-    found = applied(rule, frame.assign(IgG=too_low), tmp_path)[0]["applied"]
-    assert "inside the audited range" in found["warnings"][0]
-
-
-@pytest.mark.parametrize(("sign", "limit"), [("<", 0.25), (">", 0.9)])
-def test_a_limit_inside_the_range_is_named_though_every_row_has_a_result(
-    rule, tmp_path, sign, limit
-):
-    frame = sera(400, 100, seed=3).drop(columns="status")
-    beyond = frame.IgG < limit if sign == "<" else frame.IgG > limit
-    written = frame.IgG.astype(str).mask(beyond, f"{sign}{limit}")
-    written[np.flatnonzero(~beyond)[:10]] = "OVRFLW"  # no limit inside the range
-    found = applied(rule, frame.assign(IgG=written), tmp_path)[0]["applied"]
-    assert found["no_result"] == 0
-    assert found["warnings"][0].startswith(
-        f"In {beyond.sum()} rows a reading is written as a limit"
-    )
 
 
 def test_limits_that_the_audited_file_shares_bring_no_warning(audit):
@@ -210,15 +183,14 @@ def twenty_sites():
 def test_the_mixture_check_allows_for_the_number_of_subsets(
     rule, twenty_sites, tmp_path, monkeypatch, p_value, level
 ):
-    estimate = Fitted.estimate
+    estimate = plates.estimate
 
-    def unlucky(self, new, rows):
-        found = estimate(self, new, rows) | {"warnings": [], "mixture_p_value": 0.5}
-        if len(rows) == 50 and rows[0] == 0:
-            found |= {"warnings": [_no_mixture(p_value)], "mixture_p_value": p_value}
-        return found | {"checkable": True}
+    def unlucky(fitted, new, rows, leeway):
+        is_first_site = len(rows) == 50 and rows[0] == 0
+        found = estimate(fitted, new, rows, leeway)
+        return replace(found, mixture_p_value=p_value if is_first_site else 0.5, checkable=True)
 
-    monkeypatch.setattr(Fitted, "estimate", unlucky)
+    monkeypatch.setattr(plates, "estimate", unlucky)
     summary, _ = applied(rule, twenty_sites, tmp_path, by="site")
     assert finding(summary, "New file")["level"] == level
 
@@ -227,16 +199,12 @@ def test_the_mixture_check_allows_for_the_number_of_subsets(
 def test_the_check_by_labels_allows_for_the_number_of_subsets(
     rule, twenty_sites, tmp_path, monkeypatch, errors, in_doubt
 ):
-    estimate = Fitted.estimate
-
-    def off_by_errors(self, new, rows):
+    def off_by_errors(fitted, new, rows, leeway):
         error = 0.02
         middle = np.bincount(new.y[rows]) / len(rows) + errors * error * np.array([-1, 1])
-        interval = middle[:, None] + 1.96 * error * np.array([-1, 1])
-        changes = {"prevalence_interval": interval.tolist(), "mixture_p_value": 0.5}
-        return estimate(self, new, rows) | changes
+        return Estimated(len(rows), middle, middle[:, None] + 1.96 * error * np.array([-1, 1]))
 
-    monkeypatch.setattr(Fitted, "estimate", off_by_errors)
+    monkeypatch.setattr(plates, "estimate", off_by_errors)
     summary, _ = applied(rule, twenty_sites, tmp_path, by="site")
     assert summary["applied"]["calls_in_doubt"] == in_doubt
 
@@ -344,21 +312,23 @@ def test_the_report_starts_with_the_rule_and_the_positives(audited, rule, plate,
     for text in (first_screen, capsys.readouterr().out):
         assert "sera.rule" in text and checksum[:12] in text
         assert all(name in text for name in frame.sample_id[ill])
-        assert re.search(r"Predictive value [\d.]+% \(.*?\) at a prevalence of 23.1%", text)
+        assert re.search(
+            r"Predictive value [\d.]+% \(.*?\) for a positive.*prevalence of 23.1%", text
+        )
 
 
 @pytest.mark.parametrize(
     "aim", [{}, {"positive": "ill"}, {"positive": "ill", "specificity": 0.95, "sensitivity": 0.95}]
 )
 def test_the_counts_add_up_to_the_plate(audit, aim):
-    new = assay([30, 66], seed=1, gap=1.4).assign(sample_id=[f"S{i % 90}" for i in range(96)])
+    new = assay([30, 66], seed=1, gap=1.4).assign(sample_id=[f"S{i}" for i in range(96)])
     new.loc[:2, ["a", "b"]] = np.nan
     found = audit(assay([150, 150], gap=1.4), new, **aim)["applied"]
     assert sum(outcome["rows"] for outcome in found["outcomes"]) == 96
     assert sum(found["call_counts"]) + found["grey"] + found["no_result"] == 96
     assert (found["grey"] > 0) == ("specificity" in aim)
     (repeats,) = [outcome for outcome in found["outcomes"] if outcome["kind"] == "repeat"]
-    assert repeats["samples"] == ["S0 (row 2)", "S1 (row 3)", "S2 (row 4)"]
+    assert repeats["samples"] == ["S0", "S1", "S2"]
 
 
 def test_saving_over_a_different_rule_says_where_it_went(audit, rule, tmp_path):

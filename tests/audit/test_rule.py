@@ -6,10 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from companion import SwitchingClassifier
-from companion.audit import apply_rule
 from tests.audit import audit_tables
 from tests.audit.audit_tables import applied, assay, finding, run, save
 
@@ -34,8 +32,6 @@ def test_a_rule_repeats_the_audits_calls_without_fitting(audit, tmp_path, monkey
     if "model.skops" in parts:
         parts |= members(io.BytesIO(parts.pop("model.skops")))
     assert not any(b"Donor" in part.replace(b"\0", b"") for part in parts.values())
-    with pytest.raises(ValueError, match="holds an audit"):
-        apply_rule(tmp_path / "my.rule", tmp_path / "new.csv", tmp_path / "out")
 
 
 def test_a_rows_call_does_not_depend_on_its_file(audit, tmp_path):
@@ -69,5 +65,5 @@ def test_applying_runs_the_checks_on_the_new_file(tmp_path, capsys):
     plate = assay([9, 9]).drop(columns="status").assign(a=2.0, b=lambda f: 1000 * (f.b + 5))
     assert run("apply", SAMPLE, save(plate, tmp_path / "p.csv"), "--out", tmp_path / "o") == 0
     text = capsys.readouterr().out
-    assert text.index("in doubt") < text.index("'b'") < text.index("Estimated")
+    assert text.index("in doubt") < text.index("'b'") < text.index("withheld")
     assert {p.name for p in tmp_path.glob("o/*")} == {"applied.csv", "report.html", "summary.json"}

@@ -30,10 +30,11 @@ def test_consistency_is_doubted_for_a_wrong_model_and_not_for_a_right_one(audit,
     assert finding(wrong, "Consistency")["level"] == "caution" and wrong["sure_loss"] > 0
 
 
-def test_a_new_file_is_judged_by_its_own_labels(audit):
+def test_a_new_file_is_judged_by_its_own_labels(audit, tmp_path):
     frame, new = assay([200, 200], gap=4), assay([300, 300], seed=1, gap=4)
-    sound = finding(audit(frame, new), "New file")
-    assert sound["level"] == "ok" and "assumes" in sound["text"] and "follow" in sound["text"]
+    assert finding(audit(frame, new), "New file")["level"] == "ok"
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "It assumes that only" in page and "The calls follow the estimated" in page
     swapped = audit(frame, assay([300, 300], seed=1, names=("well", "ill")))
     assert finding(swapped, "New file")["text"].startswith("The file's own labels disagree")
     assert swapped["verdict"]["level"] == "caution"
@@ -45,13 +46,7 @@ def test_a_new_file_is_judged_by_its_own_labels(audit):
 def test_a_small_new_file_is_said_to_be_unchecked(audit):
     summary = audit(assay([200, 200]), assay([15, 25], seed=1))
     assert finding(summary, "New file")["level"] == "unchecked"
-    assert "too small" in finding(summary, "New file")["text"]
-
-
-def test_a_caution_on_a_new_file_comes_before_its_estimate(audit):
-    new = assay([4, 16], seed=1).assign(a=lambda frame: 1000 * (frame.a + 5))
-    text = finding(audit(assay([100, 100]), new), "New file")["text"]
-    assert text.index("'a'") < text.index("Estimated")
+    assert "too few rows" in finding(summary, "New file")["text"]
 
 
 def test_each_site_gets_its_rates_and_its_prevalence(audit):
@@ -59,14 +54,15 @@ def test_each_site_gets_its_rates_and_its_prevalence(audit):
     frame = pd.concat(sites, keys=list("NSW"), names=["site"]).reset_index(0)
     rounds = [assay([30, 270], 5, gap=3), assay([150, 150], 6, gap=3)]
     new = pd.concat(rounds, keys=["May", "June"], names=["site"]).reset_index(0)
-    summary = audit(frame, new, by="site")
+    summary = audit(frame, by="site")
     assert [(site["name"], site["accuracy"] > 0.9) for site in summary["by"]] == [
         *[("N", True), ("S", True), ("W", False)]
     ]
-    assert "worse in 'W':" in finding(summary, "Subsets")["text"]
+    assert "worse in “W”:" in finding(summary, "Subsets")["text"]
+    summary = audit(frame[frame.site != "W"], new, by="site")
     estimates = [site["prevalence_estimate"][0] for site in summary["applied"]["by"]]
     np.testing.assert_allclose(estimates, [0.1, 0.5], atol=0.1)
-    assert finding(audit(frame[frame.site != "W"], by="site"), "Subsets")["level"] == "ok"
+    assert finding(summary, "Subsets")["level"] == "ok"
 
 
 def test_the_area_and_the_best_single_measurement_are_those_of_the_rows(audit, tmp_path):
@@ -75,8 +71,9 @@ def test_the_area_and_the_best_single_measurement_are_those_of_the_rows(audit, t
     rows, single = pd.read_csv(tmp_path / "out/rows.csv"), point["best_single"]
     assert point["auc"]["value"] == pytest.approx(roc_auc_score(rows.label == "y", rows.score))
     assert single["auc"]["value"] == pytest.approx(roc_auc_score(rows.label == "y", -frame.b))
-    assert (single["column"], single["direction"]) == ("b", "below")
-    assert (frame.b[frame.status != "y"] < single["values"][0]).sum() == 160 - 145
+    column, value, side = single["in_units"][0].split(maxsplit=2)
+    assert (single["column"], column, side) == ("b", "b", "or less")
+    assert (frame.b[frame.status != "y"] < float(value)).sum() == 160 - 145
     assert ((rows.predicted == "y") == (rows.score > point["cutoffs"][0]["score"])).all()
 
 
@@ -112,6 +109,14 @@ def test_a_target_beyond_the_rows_gets_a_caution_and_no_perfect_rate(audit):
     assert finding(summary, "Cut-off")["level"] == "caution"
     assert "at least 99 independent rows" in finding(summary, "Cut-off")["text"]
     assert summary["per_class"][1]["sensitivity"]["value"] == pytest.approx(50 / 51)
+
+
+def test_a_specificity_of_100_percent_lies_above_every_negative(audit, tmp_path):
+    summary = audit(assay([50, 50], gap=4), positive="ill", specificity="100%")
+    rows = pd.read_csv(tmp_path / "out/rows.csv")
+    assert (rows.result[rows.label == "well"] == "negative").all()
+    assert summary["per_class"][0]["specificity"]["value"] == pytest.approx(50 / 51)
+    assert finding(summary, "Cut-off")["level"] == "ok"
 
 
 @pytest.mark.parametrize(

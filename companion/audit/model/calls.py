@@ -14,7 +14,9 @@ decided
     None of these.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +24,8 @@ from companion._shared.arrays import Codes, Floats, Mask
 from companion.audit.model.consistency import Contradictions
 from companion.audit.model.gaps import Leeway
 from companion.audit.model.scores import FLOOR, evidence, leading_class
+from companion.audit.reading.dataset import Dataset
+from companion.audit.reading.words import listing
 from companion.bounds import RatioBounds
 
 #: A score is near a cut-off if their density ratios are within this factor of each other.
@@ -33,6 +37,8 @@ CLEAR_CONFIDENCE = 0.9
 
 #: The zones of the score, from low to high. With one cut-off the middle one is empty.
 NEGATIVE, GREY, POSITIVE = range(3)
+ZONE_NAMES = ["negative", "grey zone", "positive"]
+NO_RESULT = "no result"
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,7 @@ class Assessed:
 
 @dataclass(frozen=True)
 class Calls:
-    """The decisions on some rows. All arrays are ``(n,)``, and no row has two statuses.
+    """The decisions on some rows. All arrays are ``(n,)``.
 
     Attributes
     ----------
@@ -75,32 +81,49 @@ class Calls:
         The class. In the grey zone it is the most probable one. On a row without a result it rests
         on the filling, and must not be reported.
     score, zone
-        The positive class's score if there is such a class, and its zone if it has a cut-off.
-    no_result, inconsistent, undecided
-        The statuses.
-    reason
-        Why a row is inconsistent or undecided, and "" for the others.
+        The positive class's score and its zone, if there is such a class. Without a cut-off a row
+        is positive if that class is the most probable.
+    status, reason
+        As the module lists them, and why a row is not decided.
     """
 
     assessed: Assessed
     call: Codes
     score: Floats | None
     zone: Codes | None
-    no_result: Mask
-    inconsistent: Mask
-    undecided: Mask
+    status: np.ndarray
     reason: np.ndarray
 
-    @property
+    @cached_property
+    def no_result(self) -> Mask:
+        """The rows with that status."""
+        return self.status == NO_RESULT
+
+    @cached_property
+    def result(self) -> Codes:
+        """The zone if there is a positive class, and else the class; -1 without a result."""
+        return np.where(self.no_result, -1, self.call if self.zone is None else self.zone)
+
+    @cached_property
     def grey(self) -> Mask:
         """The rows whose result is the grey zone."""
-        if self.zone is None:
-            return np.zeros(len(self.call), dtype=bool)
-        return (self.zone == GREY) & ~self.no_result
+        return (self.result == GREY) & (self.zone is not None)
+
+    def result_names(self, classes: list[str]) -> np.ndarray:
+        """Each row's `result` in words."""
+        names = classes if self.zone is None else ZONE_NAMES
+        return np.array([*names, NO_RESULT], dtype=object)[self.result]
 
     def of_call(self, by_class: Floats) -> Floats:
         """Pick each row's call from an ``(n, K)`` array, such as the probabilities."""
         return by_class[np.arange(len(self.call)), self.call]
+
+    def marked(self, rows: Mask | Codes, status: str, reason: str | np.ndarray) -> Self:
+        """The same calls, with another status and reason for some rows."""
+        changed = replace(self, status=self.status.copy(), reason=self.reason.copy())
+        changed.status[rows] = status
+        changed.reason[rows] = reason
+        return changed
 
 
 @dataclass(frozen=True)
@@ -130,28 +153,45 @@ def decide(
 
     The leeway must have been found for the same prevalence, and for the same class with a cut-off.
     """
-    score = None
-    if positive is not None:
-        score = evidence(assessed.probabilities, positive, prevalence)
+    score = None if positive is None else evidence(assessed.probabilities, positive, prevalence)
     if positive is not None and score is not None and cutoffs:
         decision = _by_cutoffs(assessed, positive, score, cutoffs)
     else:
-        decision = _by_probability(assessed)
+        decision = _by_probability(assessed, positive)
 
-    no_result = decision.no_result
-    inconsistent = assessed.contradictions.inconsistent & ~no_result
-    doubt = decision.doubt
-    doubt[assessed.wild] = "A reading lies absurdly far from the audited range, and may be a slip."
-    undecided = (doubt != "") & ~no_result & ~inconsistent
-    reason = np.select(
-        [inconsistent, undecided], [assessed.contradictions.reason, doubt], default=""
-    )
-    return Calls(
-        assessed, decision.call, score, decision.zone, no_result, inconsistent, undecided, reason
-    )
+    # A later status replaces an earlier one.
+    status = np.where(decision.doubt == "", "decided", "undecided").astype(object)
+    calls = Calls(assessed, decision.call, score, decision.zone, status, decision.doubt)
+    slip = "A reading lies absurdly far from the audited range, and may be a slip."
+    calls = calls.marked(assessed.wild, "undecided", slip)
+    inconsistent = assessed.contradictions.inconsistent
+    calls = calls.marked(inconsistent, "inconsistent", assessed.contradictions.reason[inconsistent])
+    return calls.marked(decision.no_result, NO_RESULT, "")
 
 
-def _by_probability(assessed: Assessed) -> _Decision:
+def name_gaps(calls: Calls, data: Dataset) -> Calls:
+    """Give each row without a result its reason: the readings that it lacks."""
+    names = np.array([feature.name for feature in data.inputs], dtype=object)
+    rows = np.flatnonzero(calls.no_result)
+    low, high = data.intervals(rows)
+    reasons = []
+    for missing, is_open in zip(np.isnan(data.X[rows]), high > low, strict=True):
+        reasons.append(_why_no_result(names, missing, only_a_limit=is_open & ~missing))
+    return calls.marked(rows, NO_RESULT, np.array(reasons, dtype=object))
+
+
+def _why_no_result(names: np.ndarray, missing: Mask, only_a_limit: Mask) -> str:
+    if missing.all():
+        return "Repeat this sample: it has no reading."
+    causes = []
+    if missing.any():
+        causes.append(f"no reading of {listing(dict.fromkeys(names[missing]), quoted=False)}")
+    if only_a_limit.any():
+        causes.append(f"only a limit for {listing(names[only_a_limit], quoted=False)}")
+    return f"Repeat this sample: it has {' and '.join(causes)}, which could change the result."
+
+
+def _by_probability(assessed: Assessed, positive: int | None) -> _Decision:
     call = leading_class(assessed.probabilities)
     each = np.arange(len(call))
     confidence = assessed.probabilities[each, call]
@@ -170,7 +210,8 @@ def _by_probability(assessed: Assessed) -> _Decision:
             f"The call may well be wrong: its probability is {confidence[i]:.0%}, "
             f"with an interval from {low[i]:.0%} to {high[i]:.0%}."
         )
-    return _Decision(call, None, assessed.leeway.class_open, doubt)
+    zone = None if positive is None else np.where(call == positive, POSITIVE, NEGATIVE)
+    return _Decision(call, zone, assessed.leeway.class_open, doubt)
 
 
 def _lower_odds(probability: Floats, fall: Floats | float) -> Floats:

@@ -6,11 +6,6 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-#: The refits that measure the sampling error. Half as many are made where they are slow.
-RESAMPLES = 20
-SLOW_RESAMPLES = 10
-MANY_CLASSES = 6  # Each pair of classes has its own models, which makes fifteen pairs.
-
 # scikit-learn is imported where it is used, so that `companion --help` starts at once.
 
 
@@ -74,7 +69,7 @@ class Model(NamedTuple):
         Whether columns may be put on a log scale and fenced. A user's own model gets them as they
         are.
     linear
-        Whether it is known to be linear, and so quick to fit.
+        Whether it is known to be linear, so that a range's ends give the extreme scores.
     seed, jobs
         The seed of the folds and the resamples, and the number of cores.
     """
@@ -85,10 +80,6 @@ class Model(NamedTuple):
     linear: bool
     seed: int
     jobs: int
-
-    def resamples(self, n_classes: int) -> int:
-        """How many refits measure the sampling error."""
-        return RESAMPLES if self.linear and n_classes < MANY_CLASSES else SLOW_RESAMPLES
 
 
 def make_model(model: Any, seed: int, jobs: int = 1) -> Model:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.model.scores import FLOOR, TIE_DIGITS
+from companion._shared.ties import first_largest
+from companion.audit.model.scores import FLOOR
 from companion.bounds import RatioBounds
 
 #: A sure loss under a hundredth of the stake changes no probability by enough to matter.
@@ -22,8 +23,6 @@ class Contradictions:
         No densities fit all the row's ratios, even within their sampling error.
     contested
         The row is inconsistent, and another class beats its most probable one directly.
-    factor
-        By how much the ratios of the worst three classes miss each other; 1 if no three do.
     sure_loss
         What a gambler would win for certain, for each unit bet at these odds.
     reason
@@ -32,7 +31,6 @@ class Contradictions:
 
     inconsistent: Mask
     contested: Mask
-    factor: Floats
     sure_loss: Floats
     reason: np.ndarray
 
@@ -50,20 +48,17 @@ def contradictions(
     least_odds[each, best] = 0
     contested = inconsistent & (least_odds.max(axis=1) >= 1)
 
-    factor = np.ones(len(best))
-    worst_factors, triangles = bounds[inconsistent].worst_triangle()
-    factor[inconsistent] = worst_factors
-
+    factors, triangles = bounds[inconsistent].worst_triangle()
     reason = np.full(len(best), "", dtype=object)
-    for i, triangle in zip(np.flatnonzero(inconsistent), triangles, strict=True):
+    for i, factor, triangle in zip(np.flatnonzero(inconsistent), factors, triangles, strict=True):
         where = "along a chain of classes"
-        if factor[i] > 1:
-            where = "among {}, {} and {}".format(*(classes[j] for j in triangle))
+        if factor > 1:
+            where = "among “{}”, “{}” and “{}”".format(*(classes[j] for j in triangle))
         reason[i] = (
             f"The comparisons {where} disagree beyond chance, "
             f"with a sure loss of {sure_loss[i]:.3f}."
         )
         if contested[i]:
-            rival = classes[np.log(least_odds[i] + FLOOR).round(TIE_DIGITS).argmax()]
-            reason[i] += f" Compared directly, {rival} beats {classes[best[i]]}."
-    return Contradictions(inconsistent, contested, factor, sure_loss, reason)
+            rival = classes[first_largest(np.log(least_odds[i] + FLOOR))]
+            reason[i] += f" Compared directly, “{rival}” beats “{classes[best[i]]}”."
+    return Contradictions(inconsistent, contested, sure_loss, reason)

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.model.scores import FLOOR, TIE_DIGITS, evidence, leading_class
+from companion._shared.ties import TIE
+from companion.audit.model.scores import FLOOR, evidence, leading_class
 
 #: The values that are tried in an open cell. Two, the ends, are enough for a linear model.
 SWEEP_STEPS = 9
@@ -106,7 +107,7 @@ def find_leeway(
             utmost[block] = np.maximum(utmost[block], found)
 
     gain = utmost - start
-    class_open = is_open.any(axis=1) & (utmost[:, 2:].max(axis=1).round(TIE_DIGITS) > 0)
+    class_open = is_open.any(axis=1) & (utmost[:, 2:].max(axis=1) > TIE)
     return Leeway(fall=gain[:, 0], rise=gain[:, 1], class_open=class_open)
 
 

@@ -3,11 +3,10 @@
 import numpy as np
 
 from companion._shared.arrays import Codes, Floats
+from companion._shared.ties import first_largest
 
 #: Added to a probability before its logarithm is taken, so that a certain row has a finite score.
 FLOOR = 1e-300
-#: Log probabilities that agree to this many decimals are tied, and the first class wins.
-TIE_DIGITS = 9
 
 
 def evidence(probabilities: Floats, j: int | Codes, prevalence: Floats) -> Floats:
@@ -31,7 +30,7 @@ def evidence(probabilities: Floats, j: int | Codes, prevalence: Floats) -> Float
 
 def leading_class(probabilities: Floats, without: int | None = None) -> Codes:
     """Each row's most probable class, leaving out one that a cut-off decides on."""
-    logs = np.log(probabilities + FLOOR).round(TIE_DIGITS)
+    logs = np.log(probabilities + FLOOR)
     if without is not None:
         logs[:, without] = -np.inf
-    return logs.argmax(axis=1)
+    return first_largest(logs, axis=1)

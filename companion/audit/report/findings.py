@@ -4,7 +4,7 @@ import math
 from typing import Literal
 
 from companion.audit.model.consistency import MATERIAL_LOSS
-from companion.audit.reading.words import count, listing, percent
+from companion.audit.reading.words import count, percent
 from companion.audit.records import (
     AuditRecord,
     Finding,
@@ -15,10 +15,12 @@ from companion.audit.records import (
     RateName,
     ReliabilityBin,
     Topic,
+    as_rate,
 )
+from companion.audit.report.wording import is_survey, quoted, with_interval
 from companion.audit.study.comparison import shortfall
 
-# *Skill* is the balanced accuracy on a scale from 0 for guessing to 1 for perfect.
+# *Skill* is the separation of the classes, on a scale from 0 for guessing to 1 for perfect.
 WEAK_SKILL = 0.6  # With two classes that is 80% right, under which few assays are used.
 LEAST_PLAUSIBLE_SKILL = 0.5  # for the lower end of its interval
 MOSTLY_MISSED = 0.5  # Under this rate, a call is wrong on most of a class.
@@ -29,12 +31,7 @@ MOST_NON_MONOTONE = 0.1  # of the rows; more, and the intervals are too wide to 
 ROUNDING = 1e-9
 
 #: What an audit of each level is said to have done.
-AUDIT_OUTCOME = {"ok": "found no fault", "caution": "advised care", "poor": "found no skill"}
-
-
-def span(low: float | None, high: float | None) -> str:
-    """Return an interval in words, such as "2% to 5.5%"."""
-    return f"{percent(low)} to {percent(high)}"
+_AUDIT_OUTCOME = {"ok": "found no fault", "caution": "advised care", "poor": "found no skill"}
 
 
 def _finding(topic: Topic, level: Level, sentences: list[str]) -> Finding:
@@ -72,20 +69,20 @@ def gaps(measured: Measured) -> list[Finding]:
 
 def accuracy(measured: Measured) -> Finding:
     """Poor if guessing is not ruled out. A caution if the assay is weak or misses a class."""
-    balanced = measured["balanced_accuracy"]
+    separation = measured["separation"]
     per_class = measured["per_class"]
     guessing = 1 / len(measured["classes"])
-    skill = (balanced["value"] - guessing) / (1 - guessing)
-    least_skill = (balanced["low"] - guessing) / (1 - guessing)
+    skill = (separation["value"] - guessing) / (1 - guessing)
+    least_skill = (separation["low"] - guessing) / (1 - guessing)
 
     doubts = []
     if skill < WEAK_SKILL:
-        doubts.append("That is a weak assay.")
+        doubts.append("The classes overlap much: this is a weak assay.")
     elif least_skill < LEAST_PLAUSIBLE_SKILL:
         doubts.append("There are too few rows to rule out a weak assay.")
     sensitivities = [round(rates["sensitivity"]["value"], 12) for rates in per_class]
     worst = min(sensitivities)
-    if worst < MOSTLY_MISSED:
+    if worst < MOSTLY_MISSED and not measured["grey"]:
         name = measured["classes"][sensitivities.index(worst)]
         share = f"only {percent(worst)}" if worst else "none"
         doubts.append(f"These calls find {share} of “{name}”.")
@@ -94,12 +91,18 @@ def accuracy(measured: Measured) -> Finding:
     if len(per_class) == 2 and lead > CLEAR_AUC_LEAD:
         doubts.append(f"“{single['column']}” does better alone: try --columns.")
 
-    fact = (
-        f"With the classes equally common it is right on {percent(balanced['value'])} of rows "
-        f"({span(balanced['low'], balanced['high'])}), where guessing scores {percent(guessing)}."
-    )
-    level: Level = "poor" if least_skill <= 0 else _caution_if(doubts)
-    return _finding("Accuracy", level, [fact, *doubts])
+    if least_skill <= 0:
+        return _finding("Accuracy", "poor", ["These rows do not rule out that it is guessing."])
+    return _finding("Accuracy", _caution_if(doubts), [*doubts, _share_right(measured)])
+
+
+def _share_right(measured: Measured) -> str:
+    """A grey zone leaves no one share of right calls, so then the rates have to speak."""
+    value = measured["call_accuracy"]
+    low, high = measured["call_accuracy_interval"]
+    if measured["grey"] or value is None or low is None or high is None:
+        return "It does better than guessing."
+    return f"Of this file's calls, {with_interval(as_rate(value, low, high))} are right."
 
 
 def cutoffs(point: OperatingPoint | None) -> list[Finding]:
@@ -134,7 +137,7 @@ def _cutoff(point: OperatingPoint, aim: RateName, target: float) -> Finding:
         return _finding("Cut-off", "caution", [text])
 
     doubts = []
-    if reached["value"] < target - ROUNDING:
+    if reached["value"] < target - ROUNDING and target < 1:
         needed = math.ceil(round(target / (1 - target), 6))  # from n / (n + 1) >= target
         doubts.append(
             f"To aim so high takes at least {count(needed, 'independent row')} "
@@ -158,10 +161,7 @@ def reliability(bins: list[ReliabilityBin]) -> Finding:
     """A caution if any bin's confidence is off. It names the bin with the most calls at stake."""
     off = [entry for entry in bins if entry["finding"] != "agrees"]
     if not off:
-        text = (
-            "The stated confidence agrees with how often calls are right, "
-            "as far as this many rows can show."
-        )
+        text = "The stated confidence can be believed, as far as this many rows can show."
         return _finding("Reliability", "ok", [text])
 
     def calls_at_stake(entry: ReliabilityBin) -> float:
@@ -169,9 +169,9 @@ def reliability(bins: list[ReliabilityBin]) -> Finding:
 
     worst = max(off, key=calls_at_stake)
     text = (
-        f"The stated confidence is {worst['finding']}: {count(worst['rows'], 'call')} made with "
-        f"about {percent(worst['confidence'])} confidence were right "
-        f"{percent(worst['accuracy']['value'])} of the time."
+        f"The stated confidence is {worst['finding']}: of {count(worst['rows'], 'row')} given "
+        f"about {percent(worst['confidence'])} for one class, "
+        f"{percent(worst['accuracy']['value'])} were of that class."
     )
     return _finding("Reliability", "caution", [text])
 
@@ -215,89 +215,37 @@ def subsets(measured: Measured) -> list[Finding]:
     link = ". In the first," if len(worse) > 1 else ":"
     first_reason = next(iter(worse.values()))
     return [
-        _finding("Subsets", "caution", [f"It does worse in {listing(worse)}{link}", first_reason])
+        _finding("Subsets", "caution", [f"It does worse in {quoted(worse)}{link}", first_reason])
     ]
 
 
 def rule(audit: AuditRecord) -> Finding:
     """A file that a rule classified fares no better than the rule's audit."""
-    outcome = AUDIT_OUTCOME[audit["level"]]
-    sentences = [f"The audit of {audit['file']} on {audit['date'][:10]} {outcome}."]
+    outcome = _AUDIT_OUTCOME[audit["level"]]
+    sentences = [f"Its audit, of {audit['file']}, {outcome}."]
     if audit["level"] != "ok":
-        sentences.append("Its report says why.")
+        sentences.append("That report says why.")
     return _finding("Rule", audit["level"], sentences)
 
 
 def repeats(new: NewFile) -> list[Finding]:
-    """A caution if any row of a new file has no result."""
-    if not new["no_result"]:
+    """A caution if any sample of a new file has no result."""
+    samples = next(outcome["count"] for outcome in new["outcomes"] if outcome["kind"] == "repeat")
+    if not samples:
         return []
     text = (
-        f"No result is given for {count(new['no_result'], 'row')} of {new['file']}, where a "
-        "reading that is not there could change it. Measure these samples again."
+        f"Repeat {count(samples, 'sample')} of {new['file']}, where wells disagree or a reading "
+        "that is not there could change the result."
     )
     return [_finding("Repeats", "caution", [text])]
 
 
-def new_file(new: NewFile, classes: list[str]) -> Finding:
-    """A caution after any warning on the file or a subset. Too small a file is unchecked."""
-    level: Level = "caution" if _warnings(new) else "ok"
-    if level == "ok" and not new["checkable"]:
-        level = "unchecked"
-    return _finding("New file", level, new_file_lines(new, classes))
-
-
-def new_file_lines(new: NewFile, classes: list[str]) -> list[str]:
-    """The text of `new_file`, in which each class's estimate after the first starts a line."""
-    lines = _estimate(new, classes)
-    closing = []
-    if new["prevalence_source"] == "estimate":
-        closing.append(
-            "The calls follow this estimate, so a row's call depends on the rest of its file."
-        )
-    if new["call_accuracy"] is not None:
-        closing.append(
-            f"By its own labels, {percent(new['call_accuracy'])} of the calls are right."
-        )
-    lines[0] = " ".join([*_warnings(new), lines[0]])
-    lines[-1] = " ".join([lines[-1], *closing])
-    return lines
-
-
-def _warnings(new: NewFile) -> list[str]:
+def new_file(new: NewFile) -> Finding:
+    """A caution after a warning. One that concerns only the estimate counts only in a survey."""
     sentences = list(new["warnings"])
-    unsure = [part["name"] for part in new["by"] if part["warnings"]]
-    if unsure:
-        sentences.append(f"The results for {listing(unsure)} come with warnings of their own.")
-    return sentences
-
-
-def _estimate(new: NewFile, classes: list[str]) -> list[str]:
-    """A line for each class. The last goes on to say what the estimate assumes."""
-    shares = new["prevalence_estimate"]
-    intervals = new["prevalence_interval"]
-    if shares is None or intervals is None:
-        return [f"No row of {new['file']} has the readings to estimate a prevalence from."]
-    first, *middle, last = [
-        f"“{name}” {percent(share)} ({span(*interval)})"
-        for name, share, interval in zip(classes, shares, intervals, strict=True)
-    ]
-    reservation = ", which may therefore be far off" if new["warnings"] else ""
-    sentences = [
-        f"{last}.",
-        "This assumes that each class looks there as it does in the audited file, "
-        "and that no other class is present.",
-    ]
-    if not (new["checkable"] or new["warnings"]):
-        sentences.append("The files are too small to check that.")
-    left_out = new["rows"] - new["rows_estimated"]
-    if left_out:
-        sentences.append(
-            f"It leaves out {count(left_out, 'row')} for lack of a key reading, "
-            "and is off if readings are lost more often in one class."
-        )
-    return [
-        f"Estimated prevalence in {new['file']}{reservation}: {first};",
-        *(f"{part};" for part in middle),
-        " ".join(sentences),
-    ]
+    if len(new["warnings"]) > len(new["caveats"]) or (new["caveats"] and is_survey(new)):
+        return _finding("New file", "caution", sentences)
+    if not new["checkable"]:
+        sentences.append("There are too few rows to check that it is like the audited file.")
+        return _finding("New file", "unchecked", sentences)
+    return _finding("New file", "ok", [*sentences, "It is like the audited file, by every check."])

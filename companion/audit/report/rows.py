@@ -1,220 +1,185 @@
-"""Set out the calls row by row: the CSV files, and the lists of samples in a report."""
+"""Set out the calls row by row: the spreadsheets, a plate's wells, and the rows to look at."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Literal
+import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from companion._shared.arrays import Codes, Floats, Mask
-from companion.audit.model.calls import NEGATIVE, POSITIVE, Calls
+from companion._shared.arrays import Codes, Floats, blocks
+from companion.audit.model.calls import NEGATIVE, NO_RESULT, POSITIVE, Calls
 from companion.audit.reading.dataset import Dataset
-from companion.audit.reading.words import listing
-from companion.audit.records import Cutoff, NoRate, Outcome, Rate, no_rate
+from companion.audit.reading.words import count, percent
+from companion.audit.records import Measured, NewFile
+from companion.audit.report.tables import Cell, Table
+from companion.audit.report.wording import LARGEST_PLATE
+from companion.audit.rule.samples import is_control, is_excluded
 
 DIGITS = 6
-NO_RESULT = "no result"
-MOST_NAMED = 400  # samples of one outcome, which is more than a plate of 384 wells has
-MOST_DOUBTFUL = 12  # rows of each doubtful status that an audit's report explains
+MOST_EXPLAINED = 12  # rows of each kind that a report explains
+MOST_READINGS = 6  # columns that fit beside a well's name and its result
+#: What an A4 page holds below the heading and above the signatures.
+PAGE_CHARACTERS = 120
+PAGE_LINES = 48
+MOST_ABREAST = 3
 
 
-@dataclass(frozen=True)
-class Operating:
-    """The positive class if there is one, its cut-offs, and the prevalence of each class."""
+class Predictive(NamedTuple):
+    """How often the results by a cut-off are right, and the prevalence that this assumes."""
 
-    positive: int | None
-    cutoffs: list[Cutoff]
-    prevalence: list[float]
-
-
-@dataclass(frozen=True)
-class DoubtfulRow:
-    """A row that a report explains."""
-
-    row: int
-    sample: str
-    label: str
-    call: str
-    reason: str
+    positive: float | None
+    negative: float | None
+    prevalence: float | None
 
 
-@dataclass(frozen=True)
-class DoubtfulList:
-    """The worst of the `total` rows that have a status."""
+class Blocks(NamedTuple):
+    """Tables, of which so many stand side by side."""
 
-    status: str
-    total: int
-    rows: list[DoubtfulRow]
+    tables: list[Table]
+    abreast: int
 
 
-def row_table(
-    data: Dataset, calls: Calls, operating: Operating, folds: Codes | None = None
-) -> pd.DataFrame:
-    """One line for each row, in the file's order. A row without a result has no figures."""
+def audit_table(data: Dataset, calls: Calls, folds: Codes, measured: Measured) -> pd.DataFrame:
+    """The content of rows.csv."""
+    point = measured["operating_point"]
+    predictive = None
+    if point and point["cutoffs"]:
+        cutoffs = point["cutoffs"]
+        share = measured["prevalence"][data.classes.index(point["positive"])]
+        predictive = Predictive(cutoffs[-1]["ppv"]["value"], cutoffs[0]["npv"]["value"], share)
+    return _table(data, calls, predictive).assign(fold=folds)
+
+
+def new_table(new: Dataset, calls: Calls, found: NewFile, has_cutoff: bool) -> pd.DataFrame:
+    """The content of applied.csv."""
+    values = {each["kind"]: each["predictive_value"]["value"] for each in found["outcomes"]}
+    predictive = None
+    if has_cutoff:
+        predictive = Predictive(values["positive"], values["negative"], found["assumed_prevalence"])
+    return _table(new, calls, predictive)
+
+
+def _table(data: Dataset, calls: Calls, predictive: Predictive | None) -> pd.DataFrame:
+    """One line for each row, in the file's order. Only a sample with a result has its figures."""
     assessed = calls.assessed
-    names = np.array([*data.classes, ""], dtype=object)  # The class -1 has no name.
+    classes = np.array([*data.classes, ""], dtype=object)  # The class -1 has no name.
+    is_called = data.wells.is_sample & ~calls.no_result
 
     def figure(values: Floats) -> Floats:
-        return np.where(calls.no_result, np.nan, values).round(DIGITS)
+        return np.where(is_called, values, np.nan).round(DIGITS)
 
-    columns = {
-        "label": names[data.y],
-        "predicted": names[np.where(calls.no_result, -1, calls.call)],
-        "confidence": figure(calls.of_call(assessed.probabilities)),
-        "confidence_low": figure(calls.of_call(assessed.low)),
-        "confidence_high": figure(calls.of_call(assessed.high)),
-    }
-    for name, probability in zip(data.classes, assessed.probabilities.T, strict=True):
-        columns[f"p_{name}"] = figure(probability)
-    columns["status"] = _statuses(calls)
-    columns["reason"] = _reasons(data, calls)
-    columns["filled_cells"] = data.missing_cells
-    if folds is not None:
-        columns["fold"] = folds
-    columns["sure_loss"] = figure(assessed.contradictions.sure_loss)
+    first = _results(data, calls)
+    rest = {"label": classes[data.y], "predicted": classes[np.where(is_called, calls.call, -1)]}
     if calls.score is not None:
-        columns["score"] = figure(calls.score)
-    if calls.zone is not None:
-        results = np.array(["negative", "grey zone", "positive", NO_RESULT], dtype=object)
-        columns["result"] = results[np.where(calls.no_result, -1, calls.zone)]
-    columns["wild_cells"] = data.wild_cells
-    if calls.zone is not None and operating.positive is not None:
-        negative = operating.cutoffs[0]["npv"]["value"]
-        positive = operating.cutoffs[-1]["ppv"]["value"]
-        by_zone = np.array([negative, None, positive], dtype=float)
-        columns["predictive_value"] = figure(by_zone[calls.zone])
-        columns["assumed_prevalence"] = np.full(
-            len(data.y), operating.prevalence[operating.positive]
-        ).round(DIGITS)
+        rest["score"] = np.where(calls.no_result, np.nan, calls.score).round(DIGITS)
+    if predictive:
+        value = np.full(len(data.y), np.nan)
+        value[calls.zone == POSITIVE] = predictive.positive
+        value[calls.zone == NEGATIVE] = predictive.negative
+        rest["predictive_value"] = figure(value)
+        rest["assumed_prevalence"] = np.full(len(value), predictive.prevalence, float).round(DIGITS)
+    rest["confidence"] = figure(calls.of_call(assessed.probabilities))
+    rest["confidence_low"] = figure(calls.of_call(assessed.low))
+    rest["confidence_high"] = figure(calls.of_call(assessed.high))
+    for name, probability in zip(data.classes, assessed.probabilities.T, strict=True):
+        rest[f"p_{name}"] = figure(probability)
+    rest["sure_loss"] = figure(assessed.contradictions.sure_loss)
+    rest["filled_cells"] = data.missing_cells
+    rest["wild_cells"] = data.wild_cells
 
-    identifiers = {}
+    sample: dict[str, np.ndarray] = {}
+    others: dict[str, np.ndarray] = {}
     for name, cells in data.identifiers.items():
-        is_taken = name == "row" or name in columns
-        identifiers[f"{name} (input)" if is_taken else name] = cells.astype(object)
-    return pd.DataFrame({"row": data.rows, **identifiers, **columns})
+        heading = f"{name} (input)" if name in ("row", "fold", *first, *rest) else name
+        (sample if name == data.sample else others)[heading] = cells.astype(object)
+    return pd.DataFrame({"row": data.rows, **sample, **first, **others, **rest})
 
 
-def _statuses(calls: Calls) -> np.ndarray:
-    status = np.full(len(calls.call), "decided", dtype=object)
-    status[calls.undecided] = "undecided"
-    status[calls.inconsistent] = "inconsistent"
-    status[calls.no_result] = NO_RESULT
-    return status
+def _results(data: Dataset, calls: Calls) -> dict[str, np.ndarray]:
+    """Each row's result, status and reason. A control has its kind in place of the first two."""
+    result = calls.result_names(data.classes)
+    status = calls.status.copy()
+    reason = calls.reason.copy()
+
+    confidence = calls.of_call(calls.assessed.probabilities)
+    for i in np.flatnonzero((status == "decided") & (confidence < 0.5)):  # Only a cut-off does it.
+        reason[i] = (
+            "The score is clear of the cut-off, but less telling than most with this result: "
+            f"its own confidence is {percent(confidence[i])}."
+        )
+    status[is_excluded(data)] = "excluded"
+    for i in np.flatnonzero(is_control(data)):
+        reason[i] = f"Not a sample, so in no count or estimate. It reads “{result[i]}”."
+        result[i] = status[i] = str(data.wells.kinds[i])
+    return {"result": result, "status": status, "reason": reason}
 
 
-def _reasons(data: Dataset, calls: Calls) -> np.ndarray:
-    reasons = calls.reason.copy()
-    names = np.array([feature.name for feature in data.inputs], dtype=object)
-    rows = np.flatnonzero(calls.no_result)
-    low, high = data.intervals(rows)
-    for i, is_open in zip(rows, high > low, strict=True):
-        missing = np.isnan(data.X[i])
-        reasons[i] = _why_no_result(names, missing, only_a_limit=is_open & ~missing)
-    return reasons
+def wells(new: Dataset, calls: Calls, with_score: bool) -> Blocks:
+    """A plate's samples and then its controls, in tables that stand side by side on a page."""
+    if (~is_excluded(new)).sum() > LARGEST_PLATE:
+        return Blocks([], 1)
+    columns = {"Row": new.rows} if new.wells.positions is None else {"Well": new.wells.positions}
+    columns["Sample"] = new.wells.names
+    if len(new.wells.typed) <= MOST_READINGS:
+        columns |= {f"{name} ": cells for name, cells in new.wells.typed.items()}
+    if with_score and calls.score is not None:
+        columns["Score"] = np.where(calls.no_result, "", np.char.mod("%.2f", calls.score))
+    results = calls.result_names(new.classes)
+    in_doubt = (calls.status != "decided") & ~calls.no_result & ~calls.grey
+
+    def line(i: np.intp) -> list[Cell]:
+        result = results[i]
+        style = "result" if result == "negative" else "result act"
+        if calls.zone is None:
+            style = "result long"  # A class's name may take several lines.
+        cells = [Cell(str(column[i])) for column in columns.values()]
+        return [*cells, Cell(result + "*" * bool(in_doubt[i]), style=style)]
+
+    samples = [line(i) for i in np.flatnonzero(new.wells.is_sample)]
+    controls = [line(i) for i in np.flatnonzero(is_control(new))]
+    head = [*columns, "Result"]
+    control_head = [head[0], "Control", *head[2:-1], "Reads"]
+    return _in_blocks([Table(head, samples), Table(control_head, controls)])
 
 
-def _why_no_result(names: np.ndarray, missing: Mask, only_a_limit: Mask) -> str:
-    if missing.all():
-        return "Repeat this sample: it has no reading."
-    causes = []
-    if missing.any():
-        causes.append(f"no reading of {listing(dict.fromkeys(names[missing]), quoted=False)}")
-    if only_a_limit.any():
-        causes.append(f"only a limit for {listing(names[only_a_limit], quoted=False)}")
-    return f"Repeat this sample: it has {' and '.join(causes)}, which could change the result."
+def _in_blocks(tables: list[Table]) -> Blocks:
+    """Cut tables into as few blocks as fill the width of a page, and none longer than one."""
+    lines = [line for table in tables for line in table.rows]
+    widths = [max(len(cell.text) for cell in column) + 2 for column in zip(*lines, strict=True)]
+    abreast = np.clip(PAGE_CHARACTERS // max(sum(widths), 1), 1, MOST_ABREAST)
+    cut = []
+    for table in tables:
+        length = np.clip(math.ceil(len(table.rows) / abreast), 1, PAGE_LINES)
+        cut += [Table(table.head, table.rows[part]) for part in blocks(len(table.rows), length)]
+    return Blocks(cut, int(abreast))
 
 
-def doubtful(data: Dataset, calls: Calls) -> list[DoubtfulList]:
-    """The inconsistent rows that lose most, and the undecided ones that are least sure."""
-    labels = [*data.classes, ""]
-    samples = data.identifiers.get(data.sample or "")
-    orders = {
-        "inconsistent": (calls.inconsistent, -calls.assessed.contradictions.sure_loss),
-        "undecided": (calls.undecided, calls.of_call(calls.assessed.probabilities)),
+def to_look_at(data: Dataset, calls: Calls) -> list[Table]:
+    """The first rows without a result, the surest mistakes, and the least sure of the others."""
+    confidence = calls.of_call(calls.assessed.probabilities)
+    is_mistake = (calls.status == "decided") & (data.y >= 0) & (data.y != calls.call)
+    sure_loss = calls.assessed.contradictions.sure_loss
+    kinds = {
+        "without a result": (calls.no_result, -data.rows),
+        "decided against the label": (is_mistake, confidence),
+        "inconsistent": (calls.status == "inconsistent", sure_loss),
+        "undecided": ((calls.status == "undecided") & ~calls.grey, -confidence),
     }
-    lists = []
-    for status, (has_status, key) in orders.items():
-        members = np.flatnonzero(has_status)
-        worst = members[key[members].round(DIGITS).argsort(kind="stable")[:MOST_DOUBTFUL]]
-        rows = [
-            DoubtfulRow(
-                row=int(data.rows[i]),
-                sample="" if samples is None else str(samples[i]),
-                label=labels[data.y[i]],
-                call=labels[calls.call[i]],
-                reason=calls.reason[i],
-            )
-            for i in worst
-        ]
-        if rows:
-            lists.append(DoubtfulList(status, len(members), rows))
-    return lists
-
-
-def outcomes(new: Dataset, calls: Calls, operating: Operating) -> list[Outcome]:
-    """Sort a new file's rows by their result, in the order of a report. Each row is in one."""
-    called = ~calls.no_result
-    repeat = _outcome(new, calls, "repeat", NO_RESULT, calls.no_result)
-    if operating.positive is None:
-        rarest_first = np.argsort(np.round(operating.prevalence, DIGITS), kind="stable")
-        return [repeat] + [
-            _outcome(new, calls, "class", new.classes[j], called & (calls.call == j))
-            for j in rarest_first
-        ]
-    if calls.zone is None:
-        is_positive = calls.call == operating.positive
-        return [
-            _outcome(new, calls, "positive", "positive", called & is_positive),
-            repeat,
-            _outcome(new, calls, "negative", "negative", called & ~is_positive),
-        ]
-    ppv = operating.cutoffs[-1]["ppv"]
-    npv = operating.cutoffs[0]["npv"]
-    grey = [_outcome(new, calls, "grey", "grey zone", calls.grey)]
-    return [
-        _outcome(new, calls, "positive", "positive", called & (calls.zone == POSITIVE), ppv),
-        *(grey if len(operating.cutoffs) == 2 else []),
-        repeat,
-        _outcome(new, calls, "negative", "negative", called & (calls.zone == NEGATIVE), npv),
-    ]
-
-
-def _outcome(
-    new: Dataset,
-    calls: Calls,
-    kind: Literal["positive", "grey", "repeat", "negative", "class"],
-    name: str,
-    members: Mask,
-    predictive_value: Rate | NoRate | None = None,
-) -> Outcome:
-    # To be in the grey zone is itself the doubt, and needs no second mention.
-    in_doubt = members & (calls.undecided | calls.inconsistent) & ~calls.grey
-    return {
-        "kind": kind,
-        "name": name,
-        "rows": int(members.sum()),
-        "rows_in_doubt": int(in_doubt.sum()),
-        "samples": [] if kind == "negative" else _sample_names(new, members & ~in_doubt),
-        "samples_in_doubt": _sample_names(new, in_doubt),
-        "predictive_value": predictive_value or no_rate(),
-    }
-
-
-def _sample_names(data: Dataset, members: Mask) -> list[str]:
-    """Name rows by their identifier, and by their number where that is absent or not unique."""
-    shown = np.flatnonzero(members)[:MOST_NAMED]
-    if data.sample is None:
-        return [f"row {data.rows[i]}" for i in shown]
-    identifiers = data.identifiers[data.sample].tolist()
-    uses = Counter(identifiers)
-    names = []
-    for i in shown:
-        identifier = identifiers[i]
-        if not identifier:
-            names.append(f"row {data.rows[i]}")
-        elif uses[identifier] > 1:
-            names.append(f"{identifier} (row {data.rows[i]})")
-        else:
-            names.append(identifier)
-    return names
+    classes = [*data.classes, ""]
+    tables = []
+    for kind, (is_member, key) in kinds.items():
+        members = np.flatnonzero(is_member & data.wells.is_sample)
+        rows = []
+        for i in members[np.argsort(-key[members].round(DIGITS), kind="stable")[:MOST_EXPLAINED]]:
+            name = str(data.wells.names[i])
+            call = NO_RESULT if calls.no_result[i] else f"called “{classes[calls.call[i]]}”"
+            said = f"labelled “{classes[data.y[i]]}”, {call}" if data.y[i] >= 0 else call
+            why = calls.reason[i] or f"Its confidence is {percent(confidence[i])}."
+            place = f"row {data.rows[i]}"
+            heading = Cell(name, place, "name") if name else Cell(place)
+            rows.append([heading, Cell(said, why, "prose")])
+        caption = f"{count(len(members), 'row')} {kind}"
+        if len(members) > len(rows):
+            caption += f" ({len(rows)} are shown)"
+        tables.append(Table([data.sample or "Row", "Call, and why"], rows, caption))
+    return tables

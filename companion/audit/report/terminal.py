@@ -1,159 +1,89 @@
-"""The notes, the rates and the verdict as plain text."""
+"""The verdict, the rates and the results as plain text."""
 
-import textwrap
+from companion.audit.reading.words import listing
+from companion.audit.records import AuditSummary, FileSummary, NewFile, PlateSummary, Run
+from companion.audit.report import tables, wording
+from companion.audit.report.tables import Cell, Table
+from companion.audit.report.wording import Audit
 
-from companion.audit.reading.words import count, listing, percent
-from companion.audit.records import (
-    AuditRecord,
-    AuditSummary,
-    FileSummary,
-    Measured,
-    NewFile,
-    NoRate,
-    PlateSummary,
-    Rate,
-    RuleFile,
-    Subset,
-    Verdict,
-    is_known,
-)
-from companion.audit.report import layout
-from companion.audit.report.findings import span
-
-MOST_SUBSETS = 20
-MOST_CHARACTERS = 400  # of a list of samples
+MOST_NOTES = 8
+MOST_LINES = 20  # of a table
+MOST_SAMPLES = 30  # of an outcome
 
 
 def audit_text(summary: AuditSummary) -> str:
     """What ``companion audit`` prints."""
-    new = summary["applied"]
-    lines = _notes(summary) + (_notes(new) if new else [])
+    lines = _notes(summary)
     if summary["log_scale"]:
         lines.append(f"Put on a log scale: {listing(summary['log_scale'], quoted=False)}.")
-    lines.append(summary["verdict"]["headline"])
-    lines += _rates(summary)
-    lines += _findings(summary["verdict"])
-    lines.append(_calls(summary, summary["classes"]))
-    for part in summary["by"][:MOST_SUBSETS]:
-        shares = [rate["value"] for rate in part["labelled_share"]]
-        lines.append(_subset(summary["file"], part, shares, summary))
-    if new:
-        lines.append(f"Results for {new['file']}:")
-        lines += _new_file(new, summary)
-    if summary["rule"]:
-        lines += _saved(summary["rule"])
-    return _printable(lines)
+    lines += _verdict(summary)
+    lines += _table(tables.rates_beside_single(summary))
+    lines += [wording.beside_the_rates(summary), wording.what_was_audited(summary)]
+    lines += _table(tables.subsets(summary))
+    if new := summary["applied"]:
+        lines += [*_notes(new), f"Results for {new['file']}:", *_new_file(new, summary)]
+    if rule := summary["rule"]:
+        lines.append(f"Saved the rule as {wording.identity(rule)}.")
+        if rule["earlier_kept_as"]:
+            lines.append(f"The different rule of this name is kept as {rule['earlier_kept_as']}.")
+    return _printable(lines + _kept(summary))
 
 
 def plate_text(summary: PlateSummary) -> str:
     """What ``companion apply`` prints."""
     audit = summary["audit"]
-    lines = _notes(summary["applied"])
-    lines.append(summary["verdict"]["headline"])
-    lines.append(f"  Rule {_identity(summary['rule'])}. {layout.meaning_of_results(audit)}")
-    lines += _new_file(summary["applied"], audit)
-    lines += _findings(summary["verdict"])
-    return _printable(lines)
+    lines = _notes(summary["applied"]) + _verdict(summary)
+    lines.append(f"Rule {wording.identity(summary['rule'])}. {wording.meaning_of_results(audit)}")
+    return _printable(lines + _new_file(summary["applied"], audit) + _kept(summary))
 
 
 def _printable(lines: list[str]) -> str:
     """Join the lines. A user's text must not send the terminal an escape code or a line break."""
     safe = ["".join(char if char.isprintable() else " " for char in line) for line in lines]
-    return "\n".join(safe)
+    return "\n".join(line for line in safe if line)
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    more = len(lines) - most
+    return lines if more <= 0 else [*lines[:most], f"  ({more:,} more in the report.)"]
 
 
 def _notes(file: FileSummary) -> list[str]:
+    return _first([f"Note on {file['file']}: {note}" for note in file["notes"]], MOST_NOTES)
+
+
+def _verdict(run: Run) -> list[str]:
+    findings = sorted(run["verdict"]["findings"], key=lambda finding: finding["level"] == "ok")
+    lines = [f"  {each['topic']} [{each['level']}]: {each['text']}" for each in findings]
+    return [run["verdict"]["headline"], *lines]
+
+
+def _kept(run: Run) -> list[str]:
+    folder = run["earlier_kept_in"]
+    return [f"Earlier files of the same names are kept in {folder}."] if folder else []
+
+
+def _cell(cell: Cell) -> str:
+    return f"{cell.text} ({cell.small})" if cell.small else cell.text
+
+
+def _table(table: Table) -> list[str]:
     lines = []
-    for first, *alike in layout.grouped(file["notes"]):
-        more = f" ({len(alike)} more like this in the report.)" if alike else ""
-        lines.append(f"Note on {file['file']}: {first}{more}")
-    return lines
+    for name, *cells in table.rows:
+        pairs = zip(table.head[1:], cells, strict=True)
+        lines.append(f"  {_cell(name)}: " + ", ".join(f"{h} {_cell(cell)}" for h, cell in pairs))
+    return [f"{table.head[0]}:", *_first(lines, MOST_LINES)] if lines else []
 
 
-def _rate(rate: Rate | NoRate) -> str:
-    if not is_known(rate):
-        return "never called"
-    return f"{percent(rate['value'])} ({span(rate['low'], rate['high'])})"
+def _names(lead: str, names: list[str]) -> list[str]:
+    return [f"    {lead}: {listing(names, MOST_SAMPLES)}"] if names else []
 
 
-def _rates(measured: Measured) -> list[str]:
-    table = layout.rates_beside_single(measured)
-    point = measured["operating_point"]
-    lines = [f"  {table.heading}"] if point else []
-    for row in table.rows:
-        rates = row.rates
-        lines += [
-            f"  {row.name}, {row.aside}",
-            f"    sensitivity {_rate(rates['sensitivity'])}, "
-            f"specificity {_rate(rates['specificity'])}",
-            f"    PPV {_rate(rates['ppv'])}, NPV {_rate(rates['npv'])}",
-        ]
-    if point and layout.grey_zone(point):
-        lines.append(f"  {layout.grey_zone(point)}")
-    for name, found in layout.compared_classes(measured):
-        single = found["best_single"]
-        lines.append(
-            f"  AUC for “{name}” {found['auc']['value']:.3f}; the best single measurement, "
-            f"“{single['column']}”, has {single['auc']['value']:.3f}"
-        )
-    return lines
-
-
-def _findings(verdict: Verdict) -> list[str]:
-    return [
-        f"  {finding['topic']} [{finding['level']}]: {finding['text']}"
-        for finding in verdict["findings"]
-    ]
-
-
-def _calls(file: FileSummary, classes: list[str]) -> str:
-    parts = [f"“{name}” {n}" for name, n in zip(classes, file["call_counts"], strict=True)]
-    if file["grey"]:
-        parts.append(f"grey zone {file['grey']}")
-    if file["no_result"]:
-        parts.append(f"no result {file['no_result']}")
-    return (
-        f"  Calls in {file['file']}: {', '.join(parts)}; "
-        f"{file['undecided']} are undecided and {file['inconsistent']} inconsistent"
-    )
-
-
-def _subset(
-    file: str, part: Subset, shares: list[float | None], audit: Measured | AuditRecord
-) -> str:
-    line = f"  {file}, {part['name']}: {count(part['rows'], 'row')}"
-    if part["call_accuracy"] is not None:
-        line += f", {percent(part['call_accuracy'])} right"
-    point = audit["operating_point"]
-    for name, share in zip(audit["classes"], shares, strict=False):
-        if point is None or name == point["positive"]:
-            line += f"; “{name}” {percent(share)}"
-    return line
-
-
-def _new_file(new: NewFile, audit: Measured | AuditRecord) -> list[str]:
+def _new_file(new: NewFile, audit: Audit) -> list[str]:
     lines = []
-    for shown in layout.listings(new, audit):
-        lines.append(f"  {shown.title}: {shown.rows:,}" + (shown.aside and f". {shown.aside}"))
-        if shown.samples:
-            lines.append(f"    {_shorten(shown.samples)}")
-        if shown.in_doubt:
-            lines.append(f"    In doubt: {_shorten(shown.in_doubt)}")
-    for part in new["by"][:MOST_SUBSETS]:
-        lines.append(_subset(new["file"], part, [*(part["prevalence_estimate"] or [])], audit))
-    return lines
-
-
-def _shorten(samples: str) -> str:
-    return textwrap.shorten(samples, MOST_CHARACTERS, placeholder=" and more in the report")
-
-
-def _identity(rule: RuleFile) -> str:
-    return f"{rule['file']}, checksum {rule['checksum'][: layout.SHORT_CHECKSUM]}"
-
-
-def _saved(rule: RuleFile) -> list[str]:
-    lines = [f"Saved the rule as {_identity(rule)}."]
-    if rule["earlier_kept_as"]:
-        lines.append(f"The different rule that had this name is kept as {rule['earlier_kept_as']}.")
-    return lines
+    for outcome in new["outcomes"]:
+        lines.append(f"  {wording.title(outcome)}: {outcome['count']:,}")
+        lines += _names("Samples", outcome["samples"])
+        lines += _names("In doubt", outcome["samples_in_doubt"])
+    lines += [wording.predictive_values(new), wording.set_apart(new)]
+    return [*lines, *_table(tables.estimates(new, audit))]

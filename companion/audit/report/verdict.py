@@ -1,4 +1,4 @@
-"""Sum the findings up in a level and a headline."""
+"""Sum the findings up in a level, and in a headline that gives any doubt and then the answer."""
 
 from companion.audit.reading.words import count, percent
 from companion.audit.records import (
@@ -8,13 +8,17 @@ from companion.audit.records import (
     Measured,
     NewFile,
     Outcome,
-    Rates,
     Topic,
     Verdict,
 )
-from companion.audit.report import findings
+from companion.audit.report import findings, wording
+from companion.audit.report.wording import Audit, joined
 
-#: How the headline refers to each topic of the audited file.
+#: A headline names the classes if their names come to no more characters than this.
+ROOM_FOR_NAMES = 45
+MOST_SUBJECTS = 3  # of doubt that a headline names
+
+#: How the headline refers to each topic. Repeats are among its counts.
 _SUBJECTS: dict[Topic, str] = {
     "Data": "the data",
     "Missing readings": "the missing readings",
@@ -23,17 +27,14 @@ _SUBJECTS: dict[Topic, str] = {
     "Reliability": "its probabilities",
     "Consistency": "its consistency",
     "Subsets": "some subsets",
-}
-_ON_NEW_FILE = {
-    "caution": "The estimate of the new file's prevalence is in doubt.",
-    "unchecked": "There are too few rows to check the estimate for the new file.",
-    "ok": "The new file passes the checks.",
+    "Rule": "the rule",
+    "New file": "the new file",
 }
 
 
 def judge_audit(measured: Measured, new: NewFile | None = None) -> Verdict:
     """Judge an audit, and the new file that came with it, if any."""
-    own = [
+    found = [
         *findings.data(measured),
         *findings.gaps(measured),
         findings.accuracy(measured),
@@ -42,77 +43,79 @@ def judge_audit(measured: Measured, new: NewFile | None = None) -> Verdict:
         findings.consistency(measured),
         *findings.subsets(measured),
     ]
-    if worst_level(own) == "poor":
-        headline = "These measurements are not shown to tell the classes apart."
-    else:
-        headline = f"The classifier finds {_success(measured)}, {_reservation(own, new)}."
-    if new is None:
-        return {"level": worst_level(own), "headline": headline, "findings": own}
-    return _with_new_file(headline, own, new, measured["classes"])
+    answer = f"The classifier finds {_success(measured)}"
+    if new:
+        found += [*findings.repeats(new), findings.new_file(new)]
+        return _verdict(found, new, f"{answer}. New file, {_answer(new, measured)}")
+    is_sound = _worst_level(found) == "ok"
+    return _verdict(found, None, answer + (", and no check found a fault." if is_sound else "."))
 
 
 def judge_plate(audit: AuditRecord, new: NewFile) -> Verdict:
     """Judge a file that a saved rule classified."""
-    results = _and([_counted(outcome) for outcome in new["outcomes"] if outcome["rows"]])
-    headline = (
-        f"{count(new['rows'], 'row')}: {results}. "
-        f"The rule's audit {findings.AUDIT_OUTCOME[audit['level']]}."
-    )
-    return _with_new_file(headline, [findings.rule(audit)], new, audit["classes"])
+    found = [findings.new_file(new), findings.rule(audit), *findings.repeats(new)]
+    return _verdict(found, new, _answer(new, audit))
 
 
-def worst_level(found: list[Finding]) -> Level:
-    """The level of a verdict. What could not be checked does not lower it."""
+def _verdict(found: list[Finding], new: NewFile | None, answer: str) -> Verdict:
+    level = _worst_level(found)
+    doubted = [finding["topic"] for finding in found if finding["level"] == "caution"]
+    subjects = list(dict.fromkeys(_SUBJECTS[topic] for topic in doubted if topic in _SUBJECTS))
+    if len(subjects) > MOST_SUBJECTS:
+        subjects[MOST_SUBJECTS - 1 :] = ["more"]
+
+    doubt = f"Take care with {joined(subjects)}. " if subjects else ""
+    if level == "poor":
+        doubt = "These measurements are not shown to tell the classes apart. "
+    elif new and new["calls_in_doubt"]:
+        doubt = f"The results for {new['file']} are in doubt. "
+    return {"level": level, "headline": doubt + answer, "findings": found}
+
+
+def _worst_level(found: list[Finding]) -> Level:
+    """What could not be checked does not lower a verdict."""
     levels = [finding["level"] for finding in found]
     if "poor" in levels:
         return "poor"
     return "caution" if "caution" in levels else "ok"
 
 
-def _with_new_file(
-    headline: str, earlier: list[Finding], new: NewFile, classes: list[str]
-) -> Verdict:
-    on_new_file = findings.new_file(new, classes)
-    found = [*earlier, *findings.repeats(new), on_new_file]
-    sentences = [headline]
-    if new["no_result"]:
-        sentences.append(f"Repeat {count(new['no_result'], 'sample')} of {new['file']}.")
-    if new["calls_in_doubt"]:
-        sentences.append("The results for the new file are in doubt.")
-    elif on_new_file["level"] == "caution" or not new["no_result"]:
-        sentences.append(_ON_NEW_FILE[on_new_file["level"]])
-    return {"level": worst_level(found), "headline": " ".join(sentences), "findings": found}
+def _names_fit(classes: list[str]) -> bool:
+    return len("".join(classes)) <= ROOM_FOR_NAMES
 
 
 def _success(measured: Measured) -> str:
     classes = measured["classes"]
     point = measured["operating_point"]
+    found = [percent(rates["sensitivity"]["value"]) for rates in measured["per_class"]]
     if point:
-        rates: Rates = measured["per_class"][classes.index(point["positive"])]
-        if point["cutoffs"]:
-            rates = point["cutoffs"][-1]
-        return (
-            f"{percent(rates['sensitivity']['value'])} of “{point['positive']}” "
-            f"at a specificity of {percent(rates['specificity']['value'])}"
-        )
-    found = [rates["sensitivity"]["value"] for rates in measured["per_class"]]
-    if len(classes) == 2:
-        return f"{percent(found[0])} of “{classes[0]}” and {percent(found[1])} of “{classes[1]}”"
-    return f"{percent(min(found))} or more of each class"
+        j = classes.index(point["positive"])
+        specificity = percent(measured["per_class"][j]["specificity"]["value"])
+        return f"{found[j]} of “{classes[j]}” at a specificity of {specificity}"
+    if len(classes) == 2 and _names_fit(classes):
+        return f"{found[0]} of “{classes[0]}” and {found[1]} of “{classes[1]}”"
+    least = min(rates["sensitivity"]["value"] for rates in measured["per_class"])
+    return f"{percent(least)} or more of each class"
 
 
-def _reservation(own: list[Finding], new: NewFile | None) -> str:
-    doubted = [_SUBJECTS[finding["topic"]] for finding in own if finding["level"] != "ok"]
-    if doubted:
-        return f"but take care with {_and(list(dict.fromkeys(doubted)))}"
-    return "and no check found a fault" + (" in the audited file" if new else "")
+def _answer(new: NewFile, audit: Audit) -> str:
+    """A survey's prevalence, or a plate's counts."""
+    samples = count(new["samples"], "sample")
+    if new["rows"] > new["samples"]:
+        samples += f" in {new['rows']:,} wells"
+    if wording.is_survey(new):
+        weighted = ", weighted" if new["weighted"] else ""
+        return f"{samples}{weighted}. {wording.prevalence(new, audit)}"
+    outcomes = [outcome for outcome in new["outcomes"] if outcome["count"]]
+    called = [outcome for outcome in outcomes if outcome["kind"] == "class"]
+    parts = [_counted(outcome) for outcome in outcomes]
+    if called and not _names_fit([outcome["name"] for outcome in called]):
+        parts = [_counted(outcome) for outcome in outcomes if outcome not in called]
+        total = sum(outcome["count"] for outcome in called)
+        parts.insert(0, f"{total:,} called (in {len(called)} of {len(audit['classes'])} classes)")
+    return f"{samples}: {joined(parts)}." if parts else f"{samples}."
 
 
 def _counted(outcome: Outcome) -> str:
-    phrases = {"grey": "in the grey zone", "repeat": "with no result"}
-    name = f"“{outcome['name']}”" if outcome["kind"] == "class" else outcome["name"]
-    return f"{outcome['rows']:,} {phrases.get(outcome['kind'], name)}"
-
-
-def _and(items: list[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+    phrases = {"grey": "in the grey zone", "repeat": "to repeat", "class": f"“{outcome['name']}”"}
+    return f"{outcome['count']:,} {phrases.get(outcome['kind'], outcome['name'])}"

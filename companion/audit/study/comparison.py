@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from companion._shared.arrays import Floats
 from companion.audit.reading.words import percent
-from companion.audit.records import NewSubset, NoRate, Rate, Tally, is_known
+from companion.audit.records import NoRate, Rate, Tally, is_known
 
 #: How often sets of rows that are as good as the audit's may be called worse, over all of them.
 FALSE_ALARMS = 0.01
@@ -65,15 +66,14 @@ def _expected_accuracy(
     return {"value": value, "low": value - below, "high": value + above}
 
 
-def ruled_out(found: NewSubset, classes: list[str], looks: int = 1) -> str | None:
-    """Say whether the labels, if every row has one, lie well outside the estimated prevalence.
+def ruled_out(found: Tally, intervals: Floats, classes: list[str], looks: int = 1) -> str | None:
+    """Say whether the labels, if every row has one, lie well outside the estimate's `intervals`.
 
     `looks` counts the sets of rows that are judged like this, which share one chance of an alarm.
     """
     level = ndtr(HALF_WIDTHS * ndtri(0.025)) / looks
     widening = ndtri(level) / ndtri(0.025)
-    intervals = found["prevalence_interval"]
-    if intervals is None or sum(found["class_counts"]) < found["rows"]:
+    if sum(found["class_counts"]) < found["rows"]:
         return None
     for name, share, (low, high) in zip(classes, found["labelled_share"], intervals, strict=True):
         slack = max(LEAST_SLACK, (widening - 1) * (high - low) / 2)

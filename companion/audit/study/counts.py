@@ -13,18 +13,19 @@ from companion.audit.study.rates import Sample
 MOST_SUBSETS = 200
 
 
-def subsets(data: Dataset) -> dict[str, Codes]:
-    """The rows of each value of the --by column, unless they have no weight at all."""
+def subsets(data: Dataset, rows: Codes) -> dict[str, Codes]:
+    """Split some rows by the values of the --by column, less those that have no weight at all."""
     if data.by is None:
         return {}
-    found = pd.Series(data.y).groupby(data.by, sort=False).indices
-    if len(found) > MOST_SUBSETS:
+    places = pd.Series(rows).groupby(data.by[rows], sort=False).indices
+    if len(places) > MOST_SUBSETS:
         raise ValueError(
-            f"--by: {data.name} has {len(found):,} values there. The limit is {MOST_SUBSETS}."
+            f"--by: {data.name} has {len(places):,} values there. The limit is {MOST_SUBSETS}."
         )
+    found = {name: rows[place] for name, place in places.items()}
     if data.weights is None:
         return found
-    return {name: rows for name, rows in found.items() if data.weights[rows].any()}
+    return {name: part for name, part in found.items() if data.weights[part].any()}
 
 
 def tally(data: Dataset, calls: Calls, rows: Codes) -> Tally:
@@ -59,23 +60,29 @@ def tally(data: Dataset, calls: Calls, rows: Codes) -> Tally:
     }
 
 
-def describe_file(data: Dataset, calls: Calls) -> FileSummary:
-    """The counts of all the rows, their consistency, and how the file was read."""
+def describe_file(data: Dataset, calls: Calls, rows: Codes) -> FileSummary:
+    """The counts of a file's samples, their consistency, and how the file was read."""
     assessed = calls.assessed
-    sure_loss = np.where(calls.no_result, 0, assessed.contradictions.sure_loss)
+    status = calls.status[rows]
+    inconsistent = status == "inconsistent"
+    sure_loss = np.where(calls.no_result, 0, assessed.contradictions.sure_loss)[rows]
     return {
         "file": data.name,
-        **tally(data, calls, np.arange(len(data.y))),
+        **tally(data, calls, rows),
         "weighted": data.weights is not None,
-        "inconsistent": int(calls.inconsistent.sum()),
-        "contested": int((calls.inconsistent & assessed.contradictions.contested).sum()),
-        "undecided": int(calls.undecided.sum()),
-        "inconsistent_rate": float(calls.inconsistent.mean()),
-        "sure_loss": float(sure_loss.mean()),
-        "material_loss_rate": float(np.mean(sure_loss > MATERIAL_LOSS)),
-        "mean_width": float(assessed.width.mean()),
-        "non_monotone_rate": float(1 - assessed.monotone.mean()),
+        "inconsistent": int(inconsistent.sum()),
+        "contested": int((inconsistent & assessed.contradictions.contested[rows]).sum()),
+        "undecided": int((status == "undecided").sum()),
+        "inconsistent_rate": _mean(inconsistent),
+        "sure_loss": _mean(sure_loss),
+        "material_loss_rate": _mean(sure_loss > MATERIAL_LOSS),
+        "mean_width": _mean(assessed.width[rows]),
+        "non_monotone_rate": _mean(~assessed.monotone[rows]),
         "columns_left_out": data.left_out,
         "skipped_rows": data.skipped_rows,
         "notes": data.notes,
     }
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else 0.0  # A plate may hold only controls.

@@ -2,7 +2,8 @@
 
 A cut-off at the k-th lowest of n negative scores clears k / n of those rows, but k / (n + 1) of
 new ones, since a new score is equally likely to take any of n + 1 ranks. So we take the least k at
-which k / (n + 1) reaches the target. A sensitivity is the same problem with the scores negated.
+which k / (n + 1) reaches the target. A target of 100% takes k = n. A sensitivity is the same
+problem with the scores negated.
 
 There are two sets of scores. The held-out ones come from the folds' models. The final ones come
 from the model that will be used, which has seen these rows and is flattered by them. They are

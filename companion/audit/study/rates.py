@@ -1,15 +1,16 @@
 """Error rates of held-out calls, with intervals that count a group of rows for less."""
 
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, logit
 
 from companion._shared.arrays import Codes, Floats, Mask
+from companion._shared.ties import TIE
 from companion.audit.model.rowwise import take
-from companion.audit.model.scores import FLOOR, TIE_DIGITS, leading_class
+from companion.audit.model.scores import FLOOR, leading_class
 from companion.audit.records import (
-    CurvePoint,
     NoRate,
     Performance,
     Rate,
@@ -107,36 +108,38 @@ def exact_rate(share: float, size: float, miss: float = 0.05) -> Rate:
     return as_rate(share, low, high)
 
 
-def predictive_value(prevalence: float, found: Rate, rejected: Rate) -> Rate | NoRate:
+def predictive_value(prevalence: Rate, found: Rate, rejected: Rate) -> Rate | NoRate:
     """How often a call is right, by Bayes' rule.
 
     The call is made on the share `found` of its class, and withheld from the share `rejected` of
-    the rest. The interval puts both rates at their lower ends and then at their upper ends. That
-    is cautious, since two independent rates are seldom both so far off.
+    the rest. The interval puts all three shares at their lower ends and then at their upper ends.
+    That is cautious, since independent shares are seldom all so far off.
     """
     if found["value"] == 0 and rejected["value"] == 1:
         return no_rate()
 
-    def bayes(sensitivity: float, specificity: float) -> float:
-        true_calls = prevalence * sensitivity
-        false_calls = (1 - prevalence) * (1 - specificity)
-        return true_calls / (true_calls + false_calls)
+    def bayes(end: Literal["value", "low", "high"]) -> float:
+        true_calls = prevalence[end] * found[end]
+        false_calls = (1 - prevalence[end]) * (1 - rejected[end])
+        return true_calls / max(true_calls + false_calls, FLOOR)
 
-    return as_rate(
-        bayes(found["value"], rejected["value"]),
-        bayes(found["low"], rejected["low"]),
-        bayes(found["high"], rejected["high"]),
-    )
+    return as_rate(bayes("value"), bayes("low"), bayes("high"))
 
 
 def four_rates(prevalence: float, sensitivity: Rate, specificity: Rate) -> Rates:
     """The two rates, and the predictive values that they give at this prevalence."""
+    own = as_rate(prevalence, prevalence, prevalence)
     return {
         "sensitivity": sensitivity,
         "specificity": specificity,
-        "ppv": predictive_value(prevalence, sensitivity, specificity),
-        "npv": predictive_value(1 - prevalence, specificity, sensitivity),
+        "ppv": predictive_value(own, sensitivity, specificity),
+        "npv": predictive_value(complement(own), specificity, sensitivity),
     }
+
+
+def complement(rate: Rate) -> Rate:
+    """The share of all the rest."""
+    return as_rate(1 - rate["value"], 1 - rate["high"], 1 - rate["low"])
 
 
 def performance(sample: Sample, j: int, calls: Codes, prevalence: Floats) -> Performance:
@@ -152,25 +155,40 @@ def performance(sample: Sample, j: int, calls: Codes, prevalence: Floats) -> Per
     }
 
 
-def against_prevalence(sample: Sample, j: int, probabilities: Floats) -> list[CurvePoint]:
+def against_prevalence(
+    sample: Sample, j: int, probabilities: Floats, start: Floats
+) -> list[Performance]:
     """Vary class `j`'s prevalence, with the others in proportion, and call every row anew.
 
-    The ``(n, K)`` probabilities are those at the sample's own shares. By Bayes' rule the other
+    The ``(n, K)`` probabilities are those at the prevalence `start`. By Bayes' rule the other
     classes keep their order, so `j` only competes with the best of them.
     """
     rival = leading_class(probabilities, without=j)
     logs = np.log(probabilities + FLOOR)
     log_odds = logs[:, j] - logs[np.arange(len(rival)), rival]
-    unchanged = performance(sample, j, leading_class(probabilities), sample.shares)
-
-    points: list[CurvePoint] = []
+    points = []
     for share in CURVE:
-        own_factor = share / sample.shares[j]
-        rival_factor = (1 - share) / (1 - sample.shares[j])
-        prevalence = sample.shares * rival_factor
-        prevalence[j] = share
-        wins = (log_odds + np.log(own_factor / rival_factor)).round(TIE_DIGITS) > 0
-        adjusted = performance(sample, j, np.where(wins, j, rival), prevalence)
-        ppv = predictive_value(share, unchanged["sensitivity"], unchanged["specificity"])
-        points.append({**adjusted, "ppv_unadjusted": ppv})
+        wins = log_odds + logit(share) - logit(start[j]) > TIE
+        points.append(performance(sample, j, np.where(wins, j, rival), _moved(start, j, share)))
     return points
+
+
+def locked_against_prevalence(
+    sample: Sample, j: int, calls: Codes, rates: Rates, start: Floats
+) -> list[Performance]:
+    """The same for calls by a cut-off. They keep their `rates`, and only their worth changes."""
+    return [
+        {
+            "prevalence": share,
+            "accuracy": sample.share(calls == sample.y, sample.weights(_moved(start, j, share))),
+            **four_rates(share, rates["sensitivity"], rates["specificity"]),
+        }
+        for share in CURVE
+    ]
+
+
+def _moved(prevalence: Floats, j: int, share: float) -> Floats:
+    """The prevalence in which class `j` has this share, and the others keep their proportions."""
+    moved = prevalence * (1 - share) / (1 - prevalence[j])
+    moved[j] = share
+    return moved

@@ -57,8 +57,6 @@ def best_single(
     values = [sign * cut["score"] for cut in choose_cutoffs(detection, targets, sign * readings)]
     return {
         "column": name,
-        "direction": "above" if sign > 0 else "below",
-        "values": values,
         "in_units": [describe_threshold(name, feature, value, sign > 0) for value in values],
         "cutoffs": choose_cutoffs(detection, targets, held_out),
         **roc(detection, held_out),

@@ -1,29 +1,25 @@
-"""Fit the model so that no row, and no group, is judged by a model that saw it."""
+"""A fitted classifier with its transforms, and all that it can say of some rows."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
-from companion._shared.arrays import Codes, Floats, Mask
+from companion._shared.arrays import Codes, Floats, Mask, blocks
 from companion.audit.model.calls import Assessed, least_lead
 from companion.audit.model.choices import Model
 from companion.audit.model.consistency import contradictions
 from companion.audit.model.gaps import Leeway, OpenRows, Question, find_leeway
 from companion.audit.model.rowwise import concatenate, take
-from companion.audit.model.scores import leading_class
+from companion.audit.model.scores import evidence, leading_class
 from companion.audit.model.transforms import Transform, fit_transforms
 from companion.audit.reading.dataset import Dataset
-from companion.audit.reading.words import quote
-from companion.audit.records import Estimate
 from companion.estimator import SwitchingClassifier
-from companion.estimator._folds import deal_folds
-from companion.prevalence._groups import encode_groups
+from companion.prevalence import PrevalenceEstimate
 
-FOLDS = 5
 BLOCK_ENTRIES = 1_000_000  # rows times classes squared, which bounds the memory of the ratios
 #: Further than any score can move: the leeway of a row that has no reading at all.
 UNBOUNDED = 1_000.0
@@ -54,10 +50,7 @@ class Fitted:
         X = data.X[train]
         y = data.y[train]
         classifier = SwitchingClassifier(
-            model.estimator,
-            n_jobs=model.jobs,
-            random_state=model.seed,
-            resamples=model.resamples(len(data.classes)),
+            model.estimator, n_jobs=model.jobs, random_state=model.seed
         )
         transforms = fit_transforms(X, y, model.reshape, titre_columns(data))
         fitted = cls(data.classes, input_names(data), transforms, classifier)
@@ -81,36 +74,25 @@ class Fitted:
         """The ``(n, K)`` probabilities, with any missing readings filled in."""
         return self._predict(self.prepare(X), prevalence)
 
+    def score(self, X: Floats, positive: int, prevalence: Floats) -> Floats:
+        """The ``(n,)`` scores of the class `positive`, with any missing readings filled in."""
+        return evidence(self.probabilities(X, prevalence), positive, prevalence)
+
     def assess(self, data: Dataset, rows: Codes, question: Question) -> Assessed:
         """The probabilities of some rows, and everything that may put them in doubt."""
-        size = max(1, BLOCK_ENTRIES // len(self.classes) ** 2)
-        blocks = [rows[start : start + size] for start in range(0, len(rows), size)]
-        return concatenate([self._assess_block(data, block, question) for block in blocks])
+        parts = blocks(len(rows), BLOCK_ENTRIES // len(self.classes) ** 2)
+        return concatenate([self._assess_block(data, rows[part], question) for part in parts])
 
-    def estimate(self, new: Dataset, rows: Codes) -> Estimate:
-        """The prevalence behind some rows of a new file."""
-        weights = take(new.weights, rows)
-        if len(rows) == 0 or (weights is not None and not weights.any()):
-            return {
-                "prevalence_estimate": None,
-                "prevalence_interval": None,
-                "mixture_p_value": None,
-                "checkable": False,
-                "rows_estimated": 0,
-                "warnings": [],
-            }
-        frame = self._named(self.prepare(new.X[rows]))
+    def estimate(
+        self, X: Floats, groups: Codes, weights: Floats, alternatives: Sequence[Floats] = ()
+    ) -> PrevalenceEstimate:
+        """The prevalence behind some readings. `alternatives` are others that they may hide."""
+        frame = self._named(self.prepare(X))
+        others = [self._named(self.prepare(other)) for other in alternatives]
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # They are returned.
-            found = self.model.estimate_prevalence(frame, take(new.groups, rows), weights)
-        p_value = float(found.mixture_p_value)
-        return {
-            "prevalence_estimate": found.estimate[self._from_model].tolist(),
-            "prevalence_interval": found.interval[self._from_model].tolist(),
-            "mixture_p_value": p_value if np.isfinite(p_value) else None,
-            "checkable": bool(found.checkable),
-            "rows_estimated": len(rows),
-            "warnings": list(found.warnings),
-        }
+            found = self.model.estimate_prevalence(frame, groups, weights, alternatives=others)
+        order = self._from_model
+        return replace(found, estimate=found.estimate[order], interval=found.interval[order])
 
     @property
     def _to_model(self) -> Codes:
@@ -173,14 +155,6 @@ class Fitted:
         return leeway
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """Each row as the model of the other folds assessed it, and the number of its own fold."""
-
-    assessed: Assessed
-    folds: Codes
-
-
 def input_names(data: Dataset) -> list[str]:
     """The name of each column of ``data.X``."""
     return [name for feature in data.features for name in feature.inputs]
@@ -191,33 +165,8 @@ def titre_columns(data: Dataset) -> list[int]:
     return [j for j, feature in enumerate(data.inputs) if feature.titre]
 
 
-def cross_fit(data: Dataset, model: Model, question: Question) -> HeldOut:
-    """Deal the rows into folds, and assess each fold by a model fitted to the others."""
-    if model.linear:
-        question = replace(question, sweep_steps=2)
-    groups = encode_groups(data.groups, len(data.y))
-    folds = deal_folds(data.y, groups, FOLDS, np.random.default_rng(model.seed))
-    parts = []
-    tested = []
-    for fold in tqdm(np.unique(folds), "Fitting", unit="fold", disable=None, leave=False, delay=2):
-        train = np.flatnonzero(folds != fold)
-        test = np.flatnonzero(folds == fold)
-        _check_every_class(data, train)
-        parts.append(Fitted.fit(data, train, model).assess(data, test, question))
-        tested.append(test)
-    file_order = np.concatenate(tested).argsort()
-    return HeldOut(take(concatenate(parts), file_order), folds + 1)
-
-
 def _has_wild_reading(data: Dataset, rows: Codes) -> Mask:
     wild = np.zeros(len(rows), dtype=bool)
     for j, written in data.tamed.items():
         wild |= np.abs(written[rows] - data.X[rows, j]) > 0  # An emptied code gives NaN.
     return wild
-
-
-def _check_every_class(data: Dataset, train: Codes) -> None:
-    weight_left = np.bincount(data.y[train], take(data.weights, train), len(data.classes))
-    if not weight_left.all():
-        name = quote(data.classes[weight_left.argmin()])
-        raise ValueError(f"the groups or weights put all of {name} in one fold. Vary --seed.")
