@@ -105,7 +105,7 @@ def softening(log_densities: Floats, classes: Codes, counts: Floats) -> float:
         "Held-out rows show the grid's bins to be far too sure, as when the labels hardly switch "
         "with the prevalence. The probabilities are softened to suit those rows, and so may lie "
         "outside the bins of ratio_bounds.",
-        stacklevel=3,
+        stacklevel=4,
     )
     return sharpness
 

@@ -74,9 +74,11 @@ def _reach(distances: Floats) -> float:
     """How far the straight term rises: past all the scores that were seen, but for wild ones.
 
     Where most rows nearly tie, as at a detection limit, the typical distance is tiny, and all that
-    the score knows lies thousands of them away.
+    the score knows lies thousands of them away. The reach is rounded up, so that a stored map does
+    not give away one row's score.
     """
-    return float(distances[distances < _WILD].max(initial=_FURTHEST))
+    furthest = distances[distances < _WILD].max(initial=_FURTHEST)
+    return float(_FURTHEST * 2 ** np.ceil(np.log2(furthest / _FURTHEST)))
 
 
 def _logistic_fit(basis: Floats, second: Mask, counts: Floats) -> Floats:

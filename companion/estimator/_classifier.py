@@ -13,21 +13,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from companion._shared.arrays import Floats, blocks
+from companion._shared.arrays import Floats, Mask, blocks
 from companion.bounds import RatioBounds
 from companion.estimator import _balance, _inputs, _models, _options
 from companion.estimator._coupling import couple, fit_sharpness, into_feasible_set
-from companion.estimator._folds import Folds, drop_rows, make_folds
+from companion.estimator._folds import Folds, make_folds
 from companion.estimator._intervals import admit
 from companion.estimator._models import Model
 from companion.estimator._resampling import SamplingError, draw_seed
-from companion.estimator._routes import Route
-from companion.estimator._rows import Keywords, Labelled, Rows, take, take_keywords
+from companion.estimator._routes import HeldOut, Route
+from companion.estimator._rows import Keywords, Labelled, Rows, take
 from companion.estimator._trained import ClassScores
+from companion.estimator._training_set import TrainingSet, training_set
 from companion.grid import check_grid
 from companion.prevalence import PrevalenceEstimate
 from companion.prevalence._estimate import estimate_from, summarise
-from companion.prevalence._groups import encode_groups, relative_weights
 from companion.prevalence._summary import Summary
 
 _BLOCK_ENTRIES = 5_000_000  # rows times classes squared, which bounds the memory of a prediction
@@ -107,43 +107,18 @@ class _Reading(NamedTuple):
     grid_bounds: RatioBounds
 
 
-class _TrainingSet(NamedTuple):
-    """The rows of positive weight, their sorted labels and shares, and what a splitter needs."""
-
-    data: Labelled
-    labels: np.ndarray
-    prevalence: Floats
-    cv: Any
-    given_groups: ArrayLike | None
-
-
-def _training_set(
-    X: Any,
-    y: ArrayLike,
-    groups: ArrayLike | None,
-    sample_weight: ArrayLike | None,
-    keywords: Keywords,
-    cv: Any,
-) -> _TrainingSet:
-    """Check the arguments of `fit`, and leave out the rows of no weight."""
-    X = _inputs.check_rows(X)
-    n_rows = X.shape[0]
-    weights = relative_weights(sample_weight, n_rows, "sample_weight")
-    kept = weights > 0
-    labels, classes = _inputs.check_labels(y, X, kept)
-    if not kept.all():
-        X = take(X, kept)
-        weights = weights[kept]
-        keywords = take_keywords(keywords, n_rows, kept)
-        cv = drop_rows(cv, kept)
-        if groups is not None:
-            groups = encode_groups(groups, n_rows)[kept]
-    prevalence = np.bincount(classes, weights) / weights.sum()
-    weights = _inputs.as_counts(weights, classes)
-    if (weights != 1).any():
-        keywords = keywords | {"sample_weight": weights}
-    data = Labelled(X, classes, encode_groups(groups, len(classes)), keywords)
-    return _TrainingSet(data, labels, prevalence, cv, groups)
+def _learn_from_held_out(
+    held_out: list[HeldOut], rows: Mask, data: Labelled, method: str
+) -> tuple[Summary, float]:
+    """The reference for prevalence estimates, and the sharpness, from the reference `rows`."""
+    log_densities = couple(np.array([ratios[rows[read]] for read, ratios in held_out]))
+    classes = data.classes[rows]
+    weights = data.weights[rows]
+    reference = summarise(log_densities, classes, data.groups[rows], weights)
+    if method == "refit":
+        return reference, _balance.softening(log_densities, classes, weights)
+    is_coupled = log_densities.shape[1] > 2
+    return reference, fit_sharpness(log_densities, classes, weights) if is_coupled else 1.0
 
 
 def _warn_of_leaks(folds: Folds, names: list[Any]) -> None:
@@ -151,7 +126,8 @@ def _warn_of_leaks(folds: Folds, names: list[Any]) -> None:
         warnings.warn(
             f"The classes {[names[k] for k in folds.leaked]} have all their rows in one fold "
             "(a single row, or a single group), so they are judged on rows that the model was "
-            "trained on. Their probabilities and shares are not to be trusted.",
+            "trained on. Their probabilities may be far too sure: go by the range from assess, "
+            "until you have more samples of them.",
             stacklevel=3,
         )
 
@@ -255,7 +231,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         if trained and fit_params:
             raise TypeError(f"No model is fitted, so nothing takes the keywords {list(fit_params)}")
 
-    def _make_route(self, model: Model, method: str, given: _TrainingSet, seed: int) -> Route:
+    def _make_route(self, model: Model, method: str, given: TrainingSet, seed: int) -> Route:
         if self.grid is None:
             grid = _options.default_grid(given.prevalence)
         else:
@@ -324,7 +300,7 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
         trained = _options.is_trained(model)
         self._check_options(trained, method, fit_params)
         cv = _TRAINED_FOLDS if trained else self.cv
-        given = _training_set(X, y, groups, sample_weight, fit_params, cv)
+        given = training_set(X, y, groups, sample_weight, fit_params, cv)
         data, labels, prevalence, cv, groups = given
 
         rng = check_random_state(self.random_state)
@@ -334,19 +310,11 @@ class SwitchingClassifier(ClassifierMixin, BaseEstimator):
             _warn_of_leaks(folds, route.names)
         held_out = route.fit(data, folds, self.n_jobs)
 
-        rows = folds.reference
-        held_out_ratios = np.array([ratios[rows[read]] for read, ratios in held_out])
         reference = None
         sharpness = 1.0
         if folds.has_reference:
-            log_densities = couple(held_out_ratios)
-            classes = data.classes[rows]
-            reference = summarise(log_densities, classes, data.groups[rows], data.weights[rows])
-            if method == "threshold" and len(labels) > 2:
-                sharpness = fit_sharpness(log_densities, classes, data.weights[rows])
-        if method == "refit" and folds.has_reference:
-            sharpness = _balance.softening(log_densities, data.classes[rows], data.weights[rows])
-        elif method == "refit":  # with cv=None, only the training rows can show it
+            reference, sharpness = _learn_from_held_out(held_out, folds.reference, data, method)
+        else:  # a refit with cv=None has only its training rows to go by
             training_ratios = route.log_ratios(data.X, self.n_jobs)
             _balance.check_switching(training_ratios, data.classes, route.grid)
         error = self._sampling_error(route, data, draw_seed(rng))

@@ -117,6 +117,12 @@ def _split(cv: Any, data: Labelled, given_groups: Any) -> tuple[Mask, Codes]:
     for fold, (train, test) in enumerate(splits):
         if np.isin(data.groups[test], data.groups[train]).any():
             raise ValueError("cv puts a group's rows on both sides of a split; try GroupKFold")
+        for k in np.setdiff1d(data.classes[test], data.classes[train]):
+            if len(np.unique(data.groups[data.classes == k])) > 1:
+                raise ValueError(
+                    "cv leaves a fold with no training rows of some class. Give a number of folds, "
+                    "or a stratified splitter such as StratifiedGroupKFold"
+                )
         training[fold, train] = True
         held_out_by[test] = fold
     return training, held_out_by

@@ -43,7 +43,7 @@ class Regression:
     def loss(self, coefficients: Floats) -> float:
         log_odds = self.design @ coefficients + self.offset
         log_loss = self.weights @ (np.logaddexp(0, log_odds) - self.targets * log_odds)
-        return log_loss + coefficients @ self.penalty @ coefficients / 2
+        return float(log_loss + coefficients @ self.penalty @ coefficients / 2)
 
     def _newton_step(self, coefficients: Floats, at_limit: Mask) -> Floats:
         """The step to the minimum of the loss's parabola. A limit that presses holds its term."""

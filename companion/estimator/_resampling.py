@@ -217,8 +217,9 @@ class SamplingError:
     def _miss_each_end(self, confidence: float, n_classes: int) -> float:
         """How often a ratio may lie beyond one end of its interval.
 
-        All K posteriors are to be held at once. Two classes' are held or missed together, and
-        each of K ends has its share of the misses.
+        All K posteriors are to be held at once. Bonferroni's rule would share the misses among the
+        2 (K - 1) ends behind one of them. But its bounds take every ratio at its worst together,
+        which leaves room: sharing among K ends keeps the level in simulations.
         """
         n_ends = 2 * (n_classes - 1) if self.cautious else n_classes
         return (1 - confidence) / n_ends

@@ -2,12 +2,14 @@
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from companion import SwitchingClassifier
@@ -42,6 +44,37 @@ def test_a_right_model_is_covered_and_a_wrong_one_is_flagged():
     assert np.nanmean(found.high - found.low) < 0.15
     X = (X - 2 * np.eye(3)[y]) * np.array([0.5, 1, 2])[y, None] + 2 * np.eye(3)[y]
     assert clone(QUICK).fit(X, y).ratio_bounds(X, 0.95).consistent.mean() < 0.85
+
+
+@pytest.mark.parametrize(("n_classes", "noise"), [(2, 30), (2, 100), (3, 60)])
+def test_the_default_range_counts_the_shrinkage_of_a_wide_table(n_classes, noise):
+    rng, rates = np.random.default_rng(0), []
+    for seed in range(4):
+        X, y = blobs([50] * n_classes, seed=seed)
+        X, new = (np.hstack([Z, rng.normal(size=(len(Z), noise))]) for Z in (X, NEW[n_classes]))
+        found = SwitchingClassifier(random_state=seed).fit(X, y).assess(new)
+        rates.append(holds(found, softmax(2 * NEW[n_classes], axis=1)))
+    assert np.mean(rates) > 0.93
+
+
+def test_a_model_that_half_of_the_rows_cannot_fit_gets_the_whole_range():
+    X, y = blobs([10, 10], 4)
+    model = SwitchingClassifier(KNeighborsClassifier(11), random_state=0)
+    with pytest.warns(UserWarning, match="half of the rows.*n_neighbors"):
+        found = model.fit(X, y).assess(X)
+    assert (found.low == 0).all() and (found.high == 1).all() and model.score(X, y) > 0.9
+    with pytest.raises(ValueError, match="n_neighbors"):
+        model.set_params(resamples=5).fit(X, y)
+
+
+def test_a_classifier_made_from_its_fit_answers_alike():
+    X, y = blobs([20] * 3)
+    frame = pd.DataFrame(X, columns=list("abc"))
+    model = SwitchingClassifier(resamples=3).fit(frame, y)
+    again = SwitchingClassifier.from_fit(model.fitted_)
+    assert np.array_equal(again.assess(frame)[:3], model.assess(frame)[:3], equal_nan=True)
+    with pytest.raises(ValueError, match="feature names"):
+        again.predict(frame[list("bac")])
 
 
 def test_classes_far_apart_are_not_flagged_for_ratios_that_no_row_can_measure():

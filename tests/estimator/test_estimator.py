@@ -313,6 +313,7 @@ X8, Y8 = blobs([4, 4])
         ({"cv": None}, {}, "needs method='refit'"),
         ({"cv": ShuffleSplit(2)}, {}, "exactly once"),
         ({"cv": KFold(2)}, {"groups": [0, 1] * 4}, "both sides"),
+        ({"cv": KFold(2)}, {}, "no training rows of some class"),
         ({}, {"groups": [0, 1]}, "each of the 8 rows"),
         ({}, {"y": [1] * 8}, "only one class"),
         ({}, {"y": [0, 1]}, "8 rows, but y has 2"),

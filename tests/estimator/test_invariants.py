@@ -53,7 +53,7 @@ def draw(reading, n_classes, rng):
 
 
 def regret(truth, probabilities):
-    return rel_entr(truth, probabilities).sum(axis=1).mean()
+    return rel_entr(truth, np.maximum(probabilities, 1e-12)).sum(axis=1).mean()
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
