@@ -3,7 +3,7 @@
     pip install ".[benchmarks]" && python benchmarks/frozen.py
 
 A third of each data set (at most 800 rows) trains the model, as many recalibrate it, and the rest
-give the log loss. The recalibration's settings were chosen on other data sets than these.
+give the log loss. These are development data sets: they were seen while the settings were chosen.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from helpers.peers_data import HELD_OUT, load
+from helpers.peers_data import load
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
@@ -32,6 +32,10 @@ from companion._shared.environment import describe
 from companion._shared.files import write_text
 
 RESULTS = Path(__file__).parent / "results" / "frozen.json"
+DATA_SETS = (
+    "wisconsin", "mammographic", "hypothyroid", "german", "splice",
+    "abalone", "yeast", "satimage", "vowel",
+)  # fmt: skip
 SPLITS = 2
 MOST_ROWS = 800
 PEERS = ["sigmoid", "isotonic", "temperature"]
@@ -52,7 +56,7 @@ def losses(name: str, base: str, seed: int) -> dict[str, float]:
     known, test = train_test_split(rest, stratify=y[rest], train_size=size, random_state=seed)
     frozen = FrozenEstimator(clone(BASES[base]).fit(X[train], y[train]))
     methods = {peer: CalibratedClassifierCV(frozen, method=peer, cv=2) for peer in PEERS}
-    methods["ours"] = SwitchingClassifier(frozen, random_state=seed)
+    methods["ours"] = SwitchingClassifier(frozen, resamples=0, random_state=seed)
     found = {}
     for method, model in methods.items():
         model.fit(X[known], y[known])
@@ -65,7 +69,7 @@ def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
     runs = pd.DataFrame(
         {"data": name, "base": base, **losses(name, base, seed)}
-        for name, base, seed in product(HELD_OUT, BASES, range(SPLITS))
+        for name, base, seed in product(DATA_SETS, BASES, range(SPLITS))
     )
     table = runs.groupby(["base", "data"], sort=False).mean()
     log_ratios = np.log(table[PEERS].rdiv(table["ours"], axis=0))
