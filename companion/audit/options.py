@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from companion._shared.arrays import Floats
-from companion.audit.prevalence import find_class, parse_prevalence, parse_share
 from companion.audit.reading.options import Options, option
 from companion.audit.reading.words import listing
+from companion.audit.shares import find_class, parse_prevalence, parse_share
 
 if TYPE_CHECKING:
     from companion.audit.records import Targets

@@ -3,35 +3,16 @@
 import hashlib
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from companion._shared import __version__
 from companion._shared.environment import shell_command, versions
 from companion.audit.options import File, Request, options_of
 from companion.audit.records import FORMAT_VERSION, Input, Provenance
-
-
-def record_run(words: list[str], options: Mapping[str, object], inputs: list[Path]) -> Provenance:
-    """Describe ``companion WORDS``. An option may be None, one value, or a list of values."""
-    command = ["companion", *words]
-    for name, given in options.items():
-        values = given if isinstance(given, list | tuple) else [given]
-        for value in values:
-            if value is not None:
-                command += _flag(name, str(value))
-    return {
-        "format_version": FORMAT_VERSION,
-        "command": shell_command(command),
-        "date": now(),
-        "inputs": [_fingerprint(path) for path in inputs],
-        "companion_version": __version__,
-        "versions": versions("numpy", "scipy", "pandas", "scikit-learn", "skops"),
-    }
 
 
 def record(request: Request, files: Sequence[File], out: File) -> Provenance:
@@ -42,7 +23,6 @@ def record(request: Request, files: Sequence[File], out: File) -> Provenance:
         "command": repeat_command(request, files, out),
         "date": now(),
         "inputs": [_fingerprint(Path(file).expanduser()) for file in inputs],
-        "companion_version": __version__,
         "versions": versions("numpy", "scipy", "pandas", "scikit-learn", "skops"),
     }
 

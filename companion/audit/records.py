@@ -294,7 +294,6 @@ class Provenance(TypedDict):
     command: str
     date: str
     inputs: list[Input]
-    companion_version: str
     versions: dict[str, str]
 
 

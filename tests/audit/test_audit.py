@@ -21,7 +21,6 @@ from companion.audit.model.choices import MODELS, make_model
 from companion.audit.model.consistency import contradictions
 from companion.audit.model.gaps import Question
 from companion.audit.model.transforms import fit_transforms
-from companion.audit.prevalence import parse_prevalence
 from companion.audit.reading.dataset import load
 from companion.audit.reading.options import Options
 from companion.audit.report import terminal
@@ -274,29 +273,6 @@ def test_the_terminal_gives_the_rates_and_the_first_notes(audit):
     assert all(
         word in text for word in ("prevalence 0.02%", "Sensitivity", "Specificity", "PPV", "NPV")
     )
-
-
-@pytest.mark.parametrize(
-    "given",
-    ["b=20%", "B = 0,2", "a=0.2,b=0.2", "a=20%;b=0.2;c, d=.6", "0.2,0.2,0.6", "0,2;0,2;0,6"]
-    + [{"b": 0.2}, [0.2, 0.2, 0.6], pd.Series({"c, d": 0.6, "a": 0.2, "b": 0.2})],
-)
-def test_every_spelling_of_a_prevalence_agrees(given):
-    found = parse_prevalence(given, ["a", "b", "c, d"], np.array([0.1, 0.6, 0.3]))
-    np.testing.assert_allclose(found, [0.2, 0.2, 0.6])
-
-
-@pytest.mark.parametrize("given", ["0=0.2,1=0.3,2=0.5", "0=0,2;1=0,3", "2=50%, 1=30%"])
-def test_classes_that_are_numbers_can_be_named(given):
-    np.testing.assert_allclose(parse_prevalence(given, list("012"), np.ones(3)), [0.2, 0.3, 0.5])
-
-
-@pytest.mark.parametrize(
-    "given", ["0.02", 0.02, "z=0.1", "a=2", "a=0", "a=x", "a=.1,a=.1", "a=.6,b=.6", ".1,.1,.1", ""]
-)
-def test_an_unclear_prevalence_is_refused(given):
-    with pytest.raises(ValueError, match="--prevalence"):
-        parse_prevalence(given, list("abc"), np.ones(3) / 3)
 
 
 @pytest.mark.parametrize("name", [*MODELS, "sklearn.naive_bayes:GaussianNB"])

@@ -98,3 +98,30 @@ def test_a_target_may_be_everyone_and_a_prevalence_may_not():
 def test_a_prevalence_is_read_in_any_form(given):
     shares = Request.of("apply", prevalence=given).shares(list("012"), np.ones(3) / 3)
     assert shares == pytest.approx([0.2, 0.3, 0.5])
+
+
+def shares(given, classes, default):
+    return Request.of("apply", prevalence=given).shares(classes, default)
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["b=20%", "B = 0,2", "a=0.2,b=0.2", "a=20%;b=0.2;c, d=.6", "0.2,0.2,0.6", "0,2;0,2;0,6"]
+    + [{"b": 0.2}, [0.2, 0.2, 0.6], pd.Series({"c, d": 0.6, "a": 0.2, "b": 0.2})],
+)
+def test_every_spelling_of_a_prevalence_agrees(given):
+    found = shares(given, ["a", "b", "c, d"], np.array([0.1, 0.6, 0.3]))
+    np.testing.assert_allclose(found, [0.2, 0.2, 0.6])
+
+
+@pytest.mark.parametrize("given", ["0=0.2,1=0.3,2=0.5", "0=0,2;1=0,3", "2=50%, 1=30%"])
+def test_classes_that_are_numbers_can_be_named(given):
+    np.testing.assert_allclose(shares(given, list("012"), np.ones(3)), [0.2, 0.3, 0.5])
+
+
+@pytest.mark.parametrize(
+    "given", ["0.02", 0.02, "z=0.1", "a=2", "a=0", "a=x", "a=.1,a=.1", "a=.6,b=.6", ".1,.1,.1", ""]
+)
+def test_an_unclear_prevalence_is_refused(given):
+    with pytest.raises(ValueError, match="--prevalence"):
+        shares(given, list("abc"), np.ones(3) / 3)

@@ -11,6 +11,7 @@ from companion.audit.reading.options import Options
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "book/tables.md").read_text("utf-8")
+EVIDENCE = (ROOT / "book/evidence/tables.inc").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -29,7 +30,7 @@ def test_the_listed_marks_are_read_unaided(row, meaning):
 
 def test_the_counts_of_cautions_are_the_stored_ones():
     stored = json.loads((ROOT / "benchmarks/results/false_alarms.json").read_text())
-    printed = re.findall(r"^\| (.*?) \| (\d+)", PAGE.split("Cautioned, of 54")[1], re.MULTILINE)
+    printed = re.findall(r"^\| (.*?) \| (\d+)", EVIDENCE.split("Cautioned, of 54")[1], re.MULTILINE)
     assert {case: int(number) for case, number in printed} == {
         case: found["cautioned"] for case, found in stored["draws"].items()
     }

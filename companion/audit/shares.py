@@ -1,15 +1,11 @@
 """Read the prevalences, shares and classes that a user types."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from companion._shared.arrays import Floats
 from companion.audit.reading.words import level_key, listing, quote
-
-Prevalence = str | float | Sequence[float] | Mapping[Any, float]
 
 SUM_TOLERANCE = 0.0101  # so that 33%, 33%, 33% will do
 
@@ -24,13 +20,13 @@ _CLASS_AND_SHARE = re.compile(
 )
 
 
-def parse_prevalence(given: Prevalence, classes: list[str], shares: Floats) -> Floats:
+def parse_prevalence(given: str, classes: list[str], shares: Floats) -> Floats:
     """Return a share for each class. Those not named split the rest as they do in `shares`.
 
     Examples
     --------
     >>> import numpy as np
-    >>> from companion.audit.prevalence import parse_prevalence
+    >>> from companion.audit.shares import parse_prevalence
     >>> parse_prevalence("ill=20%", ["ill", "naive", "vaccinated"], np.array([0.6, 0.1, 0.3]))
     array([0.2, 0.2, 0.6])
     """
@@ -53,19 +49,14 @@ def parse_prevalence(given: Prevalence, classes: list[str], shares: Floats) -> F
     return prevalence / prevalence.sum()
 
 
-def _named_shares(given: Prevalence, classes: list[str]) -> list[tuple[object, object]]:
+def _named_shares(given: str, classes: list[str]) -> list[tuple[str, str]]:
     """Pair each share with its class. A bare list must have a share for every class."""
     advice = f"Write CLASS=SHARE, such as {quote(classes[-1] + '=2%')}."
-    if hasattr(given, "items"):
-        return list(given.items())
-    if isinstance(given, str) and "=" in given:
+    if "=" in given:
         if _CLASS_AND_SHARE.sub("", given).strip():
             raise ValueError(f"--prevalence {quote(given)} was not understood. {advice}")
         return _CLASS_AND_SHARE.findall(given)
-    if isinstance(given, str):
-        values = given.split(";" if ";" in given else ",")
-    else:
-        values = np.ravel(given).tolist()
+    values = given.split(";" if ";" in given else ",")
     if len(values) != len(classes):
         raise ValueError(f"--prevalence {quote(given)} does not say which class. {advice}")
     return list(zip(classes, values, strict=True))
