@@ -143,9 +143,9 @@ class RatioBounds:
             The answer that says the two classes are exactly as likely, which fixes their ratio.
         check_switching : bool, default True
             A system that ignores the prevalence never switches, and so would look sure of
-            everything. If 20 or more points have such a label, and the others show no response to
-            the prevalence either, warn and keep only the answers nearest to even odds. With False,
-            each point's bounds depend on its own labels alone.
+            everything. If there are 20 or more points, and their labels show no response to the
+            prevalence, warn and keep only the answers nearest to even odds. With False, each
+            point's bounds depend on its own labels alone.
 
         Examples
         --------

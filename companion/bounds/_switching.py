@@ -24,7 +24,7 @@ from companion.grid import Sides, bin_edges, count_classes, switch_bins
 _FEWEST_BACKWARDS = 7
 _BACKWARDS_PER_FORWARDS = 5
 # Fewer points than this may all be clear cases, so their never switching shows nothing.
-_FEWEST_UNMOVED = 20
+_FEWEST_POINTS = 20
 # Chance sends as many labels one way as the other, and exceeds this many standard errors of the
 # difference about once in a thousand times.
 _BEYOND_CHANCE = 3
@@ -68,8 +68,9 @@ class Movement:
     def follows_prevalence(self) -> bool:
         """Whether the labels switch forwards cleanly, or else more often than chance would make.
 
-        Fixed labels never pass. Fixed labels with random slips can, if all the slips happen to lie
-        at the grid's ends, which is likely only when there are very few.
+        Fixed labels never pass. With random slips they can, if the slips happen to lie at the
+        grid's ends: up to one time in five with a handful of slips on a grid of three, and hardly
+        ever with dozens. A good system can fail if only a few of its points are hard.
         """
         excess = self.forwards - self.backwards
         beyond_chance = excess > _BEYOND_CHANCE * math.sqrt(self.forwards + self.backwards)
@@ -131,12 +132,12 @@ def intervals(answers: Answers, check_switching: bool) -> tuple[Floats, Floats, 
     prevalences = answers.prevalences()
     found = _bracket(answers.by_pair(), prevalences)
     movement = Movement(
-        forwards=np.count_nonzero(found.trend > 0),
-        backwards=np.count_nonzero(found.trend < 0),
-        wavering=np.count_nonzero(~found.monotone),
+        forwards=int(np.sum(found.trend > 0)),
+        backwards=int(np.sum(found.trend < 0)),
+        wavering=int(np.sum(~found.monotone)),
     )
     never_switches = found.monotone & (found.trend == 0) & found.several
-    unmoved = np.count_nonzero(never_switches.any(axis=0))
+    in_doubt = check_switching and len(answers) >= _FEWEST_POINTS and never_switches.any()
     if movement.looks_reversed:
         warnings.warn(
             f"Of the {movement.forwards + movement.backwards} sequences whose label switches, "
@@ -146,7 +147,7 @@ def intervals(answers: Answers, check_switching: bool) -> tuple[Floats, Floats, 
             "sequences bound no ratio, and so look consistent.",
             stacklevel=3,
         )
-    elif check_switching and unmoved >= _FEWEST_UNMOVED and not movement.follows_prevalence:
+    elif in_doubt and not movement.follows_prevalence:
         warnings.warn(
             f"These labels do not follow the prevalence: of {found.trend.size} sequences, "
             f"{movement.forwards} switch the right way and {movement.backwards} the wrong way. So "

@@ -134,10 +134,11 @@ def test_intervals_from_a_grid_stay_closed_as_in_the_paper():
     assert RatioBounds.from_labels(labels, uniform_grid(3)).consistent[0]
 
 
+@pytest.mark.parametrize("n", [40, 300])
 @pytest.mark.parametrize("slips", [0, 0.02, 0.1])
-def test_labels_that_ignore_the_prevalence_claim_no_confidence(slips):
+def test_labels_that_ignore_the_prevalence_claim_no_confidence(slips, n):
     rng = np.random.default_rng(0)
-    labels = rng.integers(2, size=(1, 300, 1)) ^ (rng.random((1, 300, 15)) < slips)
+    labels = rng.integers(2, size=(1, n, 1)) ^ (rng.random((1, n, 15)) < slips)
     with pytest.warns(UserWarning, match="do not follow the prevalence"):
         bounds = RatioBounds.from_labels(labels, GRID)
     assert_same(bounds, RatioBounds.from_labels(labels[:, :, 7], [0.5]))
@@ -191,3 +192,16 @@ def test_bisection_stops_at_a_refusal_and_sees_through_fixed_labels():
 def test_bad_answers_name_their_cause(labels, options, cause):
     with pytest.raises(ValueError, match=cause):
         RatioBounds.from_labels(labels, [0.5], **options)
+
+
+def test_a_system_that_heeds_the_prevalence_is_believed_though_it_slips():
+    slips = np.random.default_rng(0).random(LABELS[:1].shape) < 0.1
+    labels = np.concatenate([LABELS[:1] ^ slips, np.ones_like(LABELS[:1, :20])], axis=1)
+    bounds = RatioBounds.from_labels(np.tile(labels, (1, 2, 1)), GRID)
+    assert_same(bounds[:80], RatioBounds.from_labels(labels, GRID, check_switching=False))
+
+
+def test_a_few_slips_at_the_grids_ends_do_not_pass_for_switches():
+    labels = [[1, 1, 1]] * 20 + [[1, 1, 0]] * 3 + [[0, 1, 1], [1, 0, 1]]
+    with pytest.warns(UserWarning, match="3 switch the right way and 1 the wrong"):
+        RatioBounds.from_labels({(0, 1): labels}, uniform_grid(3))
