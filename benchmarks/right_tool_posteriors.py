@@ -1,10 +1,10 @@
 """Remake the comparisons of posteriors in the chapter "When is this the right tool?".
 
-    python benchmarks/right_tool_posteriors.py [wave] [fan]
+    python benchmarks/right_tool_posteriors.py [wave] [fan] [noisy_fan] [bent_fan] [logistic]
 
 Each problem has two equally common classes and a known posterior. Every method gets the setting
-with the least error on the validation seeds, and is then scored on other seeds. The two
-comparisons together take about eight CPU minutes.
+with the least error on the validation seeds, and is then scored on other seeds. The five
+comparisons together take about ten CPU minutes.
 """
 
 import argparse
@@ -17,7 +17,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
+from right_tool_lines import (
+    SIGMAS,
+    curve_of_lines,
+    homotopy_lines,
+    posterior_of_lines,
+    sigmoid_lines,
+)
+from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -28,7 +35,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 import companion
 from companion import RatioBounds
@@ -47,7 +54,7 @@ SCORED_SEEDS = range(10)
 MACHINE_GRID = uniform_grid(19)  # coarse, since a support vector machine is slow to fit
 LINE_GRID = uniform_grid(49)
 ENSEMBLE_SIZE = 5
-SIGMAS = [0.4, 0.3, 0.22, 0.17]  # each step makes the loss about 2.4 times as steep
+NOISE_FEATURES = 8
 
 #: Draws so many points, and returns them with the posterior of class 0 at each.
 Problem = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
@@ -67,6 +74,25 @@ def fan(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     radius = rng.uniform(0.2, 2, size)
     points = np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
     return points, angle / np.pi
+
+
+def noisy_fan(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The fan, with further features that say nothing about the class."""
+    points, posterior = fan(size, rng)
+    return np.hstack([points, rng.normal(size=(size, NOISE_FEATURES))]), posterior
+
+
+def bent_fan(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The fan with curved contours. The bend averages to 0 over the radius."""
+    points, posterior = fan(size, rng)
+    beyond_middle = np.linalg.norm(points, axis=1) - 1.1
+    return points, posterior + 0.2 * beyond_middle * np.sin(np.pi * posterior)
+
+
+def logistic(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Points in the plane, where logistic regression is the true model."""
+    points = rng.normal(size=(size, 2))
+    return points, expit(points @ [2, 1])
 
 
 @dataclass(frozen=True)
@@ -139,36 +165,16 @@ def votes(
     return isotonic.predict(new.mean(axis=0))
 
 
-def margins(line: Floats, X: Floats) -> Floats:
-    """The signed distance of each row from a line, which is given by a direction and an offset."""
-    direction, offset = line
-    return X @ [np.cos(direction), np.sin(direction)] + offset
+def separate_lines(fit: Callable[..., Floats], sample: Sample, **setting: float) -> Floats:
+    """Fit a line at each prevalence on its own, and read only the labels."""
+    lines = fit(sample.X, sample.y == 0, LINE_GRID, **setting)
+    return posterior_of_lines(lines, LINE_GRID, sample.new)
 
 
-def homotopy_loss(line: Floats, X: Floats, y: Codes, q: float, sigma: float) -> float:
-    """The corrected Eq. 45e for two equally large classes, with class 0 on the positive side."""
-
-    def g(x: Floats) -> Floats:
-        return (1 + np.tanh((x - 0.5) / sigma)) / 2
-
-    lead = np.tanh((1 - 2 * y) * margins(line, X) / 2)
-    beaten = (1 - np.tanh(lead / sigma)) / 2
-    weights = np.where(y == 0, 2 * q, 2 * (1 - q))
-    return float(np.mean(weights * g(g(beaten))))
-
-
-def switching_lines(sample: Sample, last_sigma: float) -> Floats:
-    """Fit a line at each prevalence by the paper's loss, as sigma falls to `last_sigma`."""
-    logistic = LogisticRegression().fit(sample.X, sample.y == 0)
-    across, up = logistic.coef_[0]
-    start = np.array([np.arctan2(up, across), logistic.intercept_[0] / np.hypot(across, up)])
-    labels = []
-    for q in LINE_GRID:
-        line = start
-        for sigma in SIGMAS[: SIGMAS.index(last_sigma) + 1]:
-            line = minimize(homotopy_loss, line, (sample.X, sample.y, q, sigma), tol=1e-4).x
-        labels.append((margins(line, sample.new) < 0).astype(np.intp))
-    return from_labels(labels, LINE_GRID)
+def smooth_curve(sample: Sample, ridge: float) -> Floats:
+    """Fit the lines together, and read only the labels."""
+    curve = curve_of_lines(sample.X, sample.y == 0, ridge)
+    return posterior_of_lines(curve(LINE_GRID), LINE_GRID, sample.new)
 
 
 def kernel_logistic(sample: Sample, gamma: float, C: float) -> Floats:
@@ -233,6 +239,7 @@ SWITCHING_CHOICES = {"C": [0.003, 0.03, 0.3, 3, 30], "gamma": [1, 3, 10.0]}
 RECALIBRATION_CHOICES = {"C": [0.003, 0.03, 0.3], "gamma": [1, 3, 10.0, 30, 100]}
 #: Members that see many rows all draw one boundary, and their votes say no more than one label.
 VOTE_CHOICES: Choices = {"rows_per_class": [1, 2, 4, 8, 25, 75]}
+PENALTIES: Choices = {"C": [0.01, 1, 100]}
 BOOSTING = partial(HistGradientBoostingClassifier, early_stopping=False, random_state=0)
 
 
@@ -244,42 +251,70 @@ def recalibrations(model: type[BaseEstimator], called: str, choices: Choices) ->
     ]
 
 
-FLEXIBLE_METHODS = [
-    Method(
-        "Calibrated boosting",
-        partial(recalibrated, BOOSTING, "sigmoid"),
-        {"max_depth": [1, 2, 4], "max_iter": [30, 60, 120]},
-    ),
-    Method(
-        "Kernel logistic",
-        kernel_logistic,
-        {"gamma": [0.03, 0.1, 0.3, 1, 3], "C": [0.3, 3, 30, 300, 3000, 30_000]},
-    ),
-    Method("Ensemble of networks", ensemble, {"alpha": [0.01, 0.3, 3]}),
-]
+def flexible_methods(kernel_choices: Choices, alphas: list[float]) -> list[Method]:
+    """Three flexible models that are trained by cross-entropy."""
+    return [
+        Method(
+            "Calibrated boosting",
+            partial(recalibrated, BOOSTING, "sigmoid"),
+            {"max_depth": [1, 2, 4], "max_iter": [30, 60, 120]},
+        ),
+        Method("Kernel logistic", kernel_logistic, kernel_choices),
+        Method("Ensemble of networks", ensemble, {"alpha": alphas}),
+    ]
+
+
 WAVE_METHODS = [
     Method("Switching, default SVM", partial(switching, SVC, MACHINE_GRID)),
     *recalibrations(SVC, "default SVM", {}),
     Method("Votes, default SVM", partial(votes, SVC, len(MACHINE_GRID)), VOTE_CHOICES),
     Method("Switching, tuned SVM", partial(switching, SVC, MACHINE_GRID), SWITCHING_CHOICES),
     *recalibrations(SVC, "tuned SVM", RECALIBRATION_CHOICES),
-    *FLEXIBLE_METHODS,
+    *flexible_methods(
+        {"gamma": [0.03, 0.1, 0.3, 1, 3], "C": [0.3, 3, 30, 300, 3000, 30_000]}, [0.01, 0.3, 3]
+    ),
+]
+#: At the weakest penalty a few of the fits stop at this limit, with a warning.
+HINGE = partial(LinearSVC, loss="hinge", max_iter=100_000, random_state=0)
+#: These are tried on every problem that is classified by lines.
+LINE_METHODS = [
+    Method("Switching, smooth curve", smooth_curve, {"ridge": [10.0**k for k in range(-7, 1)]}),
+    Method(
+        "Switching, sigmoid loss",
+        partial(separate_lines, sigmoid_lines),
+        {"width": [0.025, 0.05, 0.1, 0.2, 0.4]},
+    ),
+    *[
+        Method(f"{name}, one line", partial(recalibrated, LogisticRegression, method), PENALTIES)
+        for name, method in [("Platt", "sigmoid"), ("Isotonic", "isotonic")]
+    ],
+    *flexible_methods(
+        {"gamma": [0.001, 0.01, 0.03, 0.1, 0.3], "C": [3, 30, 300, 3000, 30_000, 300_000]},
+        [0.03, 0.3, 3, 10, 30],
+    ),
 ]
 FAN_METHODS = [
-    Method("Switching, homotopy loss", switching_lines, {"last_sigma": SIGMAS[1:]}),
+    *LINE_METHODS,
     Method(
-        "Switching, logistic loss",
-        partial(switching, LogisticRegression, LINE_GRID),
-        {"C": [0.01, 1, 100]},
+        "Switching, homotopy loss",
+        partial(separate_lines, homotopy_lines),
+        {"last_sigma": SIGMAS[1:]},
     ),
-    *recalibrations(LogisticRegression, "one line", {"C": [0.01, 1, 100]}),
+    Method(
+        "Switching, logistic loss", partial(switching, LogisticRegression, LINE_GRID), PENALTIES
+    ),
+    Method(
+        "Switching, hinge loss", partial(switching, HINGE, LINE_GRID), {"C": [0.01, 0.1, 1, 10]}
+    ),
     Method("Votes of 49 lines", partial(votes, LogisticRegression, len(LINE_GRID)), VOTE_CHOICES),
-    *FLEXIBLE_METHODS,
     Method("Isotonic, on the angle", isotonic_on_angle),
 ]
 COMPARISONS = {
     "wave": Comparison(wave, WAVE_METHODS),
     "fan": Comparison(fan, FAN_METHODS),
+    "noisy_fan": Comparison(noisy_fan, LINE_METHODS),
+    "bent_fan": Comparison(bent_fan, LINE_METHODS),
+    "logistic": Comparison(logistic, LINE_METHODS),
 }
 
 

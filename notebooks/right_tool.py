@@ -11,21 +11,33 @@
 #
 # Class switching trains a classifier for every pair of classes at every
 # prevalence. Most people who want probabilities train one model and adjust its
-# score, which is far less work. **When is the extra work repaid?** We set the
-# method beside its rivals in five cases. The first three were built to suit
-# it, and the last two use real images.
-#
-# The short answer is this. Class switching pays when you are tied to a
-# classifier that draws good boundaries but has no good score. The consistency
-# test can show pairwise classifiers to be wrong without true classes. If you
-# are free to train a flexible model by cross-entropy, do that instead.
+# score, which is far less work. **When is the extra work repaid?** It can be
+# when you may retrain a classifier that draws good boundaries but has no good
+# score. The table is our advice, and the rest of the chapter is its evidence.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
+# > - choose a tool for your own problem;
 # > - say which errors recalibration removes, and which it cannot;
-# > - recognise a classifier whose labels hold more than its score does;
-# > - say what the consistency test sees that a calibration plot does not;
-# > - choose a tool for your own problem, and estimate what it will cost.
+# > - say what the consistency test sees, and what it does not.
+#
+# ## What to use
+#
+# | Your case | What to use |
+# |---|---|
+# | You want probabilities, and may choose the model | A flexible model trained by cross-entropy, and recalibrated. An ensemble, if you can pay for it. [Evidence](#where-it-loses), [code](#a-flexible-model). |
+# | A finished model gives a score | Recalibrate the score on held-out samples. [Evidence](#where-it-loses), [code](#a-finished-model). |
+# | A finished model gives one label, and no more | Switching cannot work. Estimate the prevalence, and from it the chance that a label is right. [Evidence and code](#a-fixed-model-that-gives-one-label). |
+# | You have probabilities, and the prevalence has changed | Estimate it, and shift the logits. [Evidence](../book/evidence.md), [code](#a-finished-model). |
+# | You can reweight a learner but not tune it, and it gives only labels or a flat score | **Class switching.** [Evidence and code](#a-score-that-holds-no-probability), or [the recipe](hard_labels.ipynb) for any system. |
+# | The rule at each prevalence must be linear | Logistic regression, or **a curve of lines** where that validates better. It gains much if the boundaries turn, but on real tables it seldom did. [Evidence](#the-curve-on-real-tables), [code](#a-smooth-curve-of-lines). |
+# | You would check pairwise classifiers of three classes or more, without true classes | **The consistency test.** A pass proves nothing. [Evidence and code](#a-wrong-model-that-looks-calibrated). |
+# | You would check a model, and have true classes | The log loss of a richer model, and a calibration plot for each class. [Evidence](#a-wrong-model-that-looks-calibrated), [code](#checks-with-true-classes). |
+# | You seek inputs that are out of distribution | An ensemble's low confidence. [Evidence](#out-of-distribution-inputs-and-label-noise), [code](#a-flexible-model). |
+# | You seek wrong training labels | A low probability of the given label. [Evidence](#out-of-distribution-inputs-and-label-noise), [code](#checks-with-true-classes). |
+#
+# The rows rest on a few simulated problems, 18 real tables and one set of
+# images. Try the two likeliest tools on your own validation data.
 
 # %% tags=["parameters"]
 seed = 0  # seeds the examples that are trained on this page (0 or more)
@@ -39,32 +51,82 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
 from scipy import optimize, stats
-from scipy.special import logit, softmax
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.isotonic import IsotonicRegression
+from scipy.special import expit, logit, softmax
+from sklearn.calibration import CalibratedClassifierCV, calibration_curve
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import cross_val_predict, train_test_split
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler, add_dummy_feature
 from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_sample_weight
 
 from companion import RatioBounds, SwitchingClassifier
 from companion.grid import pairs, pairwise_log_ratios, uniform_grid
-from companion.metrics import calibration_error, reliability
-from companion.mnist.figures import gallery
+from companion.metrics import reliability
 from companion.parameters import check_parameters, integer
 from companion.plots import COLORS, plot_reliability, show, use_style
+from companion.prevalence import estimate_prevalence
 
 check_parameters(globals(), seed=integer(0))
 use_style()
 
 folder = resources.files("companion") / "stored" / "right_tool"
 stored = {
-    name: json.loads((folder / f"{name}.json").read_text())
-    for name in ("wave", "fan", "consistency")
+    path.name.removesuffix(".json"): json.loads(path.read_text())
+    for path in folder.iterdir()
+    if path.name.endswith(".json")
 }
 fashion = dict(np.load(folder / "fashion.npz"))
 assert all(run["format_version"] == 1 for run in [*stored.values(), fashion])
 
 # %% [markdown]
+# ## A fixed model that gives one label
+#
+# Class switching reads a ratio from the prevalence at which a label changes. A
+# label that cannot change measures no ratio, so the method has nothing to
+# offer here. But the model's error rates, measured on samples of known class,
+# stay the same when only the prevalence changes. Let it say 1 for a share $a$
+# of class 1, and a share $b$ of class 2. At the prevalence $\chi$ it says 1
+# for a share $\chi a + (1-\chi) b$ of all samples, and we can solve for
+# $\chi$. That is the correction of [Rogan and
+# Gladen](../book/bibliography.md#rogan-1978). We try it on 100 surveys, each
+# with 600 samples of known class and 2,000 others.
+
+# %% tags=["nbval-ignore-output"]
+rng = np.random.default_rng(seed)
+
+
+def fixed_model(classes):
+    """Right for 90% of the first class, and for 80% of the second."""
+    right = rng.random(len(classes)) < np.where(classes == 0, 0.9, 0.8)
+    return np.where(right, classes, 1 - classes)
+
+
+known = np.repeat([0, 1], 300)
+as_logs = np.log(np.eye(2) + 1e-9)  # a label, as a sure log posterior
+counted, estimated, covered = [], [], []
+for _ in range(100):
+    on_known = fixed_model(known)
+    on_survey = fixed_model(rng.choice(2, 2000, p=[0.1, 0.9]))
+    found = estimate_prevalence(as_logs[on_known], known, as_logs[on_survey])
+    low, high = found.interval[0]
+    counted.append(np.mean(on_survey == 0))
+    estimated.append(found.estimate[0])
+    covered.append(low <= 0.1 <= high)
+
+assert abs(np.mean(estimated) - 0.1) < 0.015 and sum(covered) >= 87
+print(f"The prevalence is 10%, and {np.mean(counted):.0%} of labels are 1.")
+print(f"Estimates: {np.mean(estimated):.1%} ± {np.std(estimated):.1%}")
+print(f"The 95% interval holds the truth {sum(covered)} times.")
+
+# %% [markdown]
+# Bayes' rule then says that a label 1 is right with the chance
+# $\chi a/[\chi a + (1-\chi) b]$, its *predictive value*. That is one number
+# for all the samples with that label. The model cannot rank them.
+#
 # ## The rivals
 #
 # A classifier usually computes a **score** $s(r)$, such as a margin, and
@@ -105,16 +167,14 @@ assert all(run["format_version"] == 1 for run in [*stored.values(), fashion])
 # has the mean 0. So the cross term has the mean 0 too. $\square$
 #
 # The choice $f=m$ removes the first term, and is perfectly calibrated. So
-# neither recalibration nor a calibration plot reaches the second, which is the
-# subject of our first three cases.
+# neither recalibration nor a calibration plot reaches the second.
 #
-# **How we compare.** In the first two cases the two classes are equally common
-# and $p$ is known. A method's *error* is its root mean square distance from
-# $p$ at new points. All methods get the same training set. Each gets the
-# setting with the least error on three validation seeds, which flatters those
-# with many settings, and is scored on ten other seeds. We train one example of
-# each simulated case on this page, and [store the
-# comparisons](#objections-to-the-comparisons).
+# **How we compare.** In the simulated problems the two classes are equally
+# common and $p$ is known. A method's *error* is its root mean square distance
+# from $p$ at new points. All methods get the same 2,000 training samples. Each
+# gets the setting with the least error on three validation seeds, and is
+# scored on ten other seeds. We train one example of each case on this page,
+# and [store the comparisons](#objections-to-the-comparisons).
 
 
 # %%
@@ -125,12 +185,6 @@ def draw(problem, size, rng):
     halves = [np.flatnonzero(y == k)[: size // 2] for k in (0, 1)]
     kept = np.concatenate(halves)
     return X[kept], y[kept], *problem(1000, rng)
-
-
-def switching_posterior(labels, grid):
-    """Class 1's posterior, from a column of labels for each prevalence."""
-    bounds = RatioBounds.from_labels({(0, 1): np.column_stack(labels)}, grid)
-    return bounds.posterior([0.5, 0.5])[:, 0]
 
 
 def error(estimate, p):
@@ -165,59 +219,41 @@ print(f"No recalibration of that score has an error below {error(m, p):.3f}.")
 # Class switching has no such limit. At the prevalence $q$ the perfect machine
 # says 1 where $q\,p > (1-q)(1-p)$, which is where $p > 1-q$. So each machine
 # finds another contour of $p$. A real machine is not perfect, so let us try
-# one: scikit-learn's, with its default settings, on 2,000 samples.
+# one: scikit-learn's, with its default settings.
 
 # %% tags=["nbval-ignore-output"]
 X, y, new, p = draw(wave, 2000, np.random.default_rng(seed))
-grid = uniform_grid(19)
-
-labels = []
-for q in grid:
-    machine = SVC(class_weight={0: 2 * q, 1: 2 * (1 - q)})
-    labels.append(machine.fit(X, y).predict(new))
-estimates = {"Switching": switching_posterior(labels, grid)}
-
-for name, method in {"Platt": "sigmoid", "Isotonic": "isotonic"}.items():
-    model = CalibratedClassifierCV(SVC(), method=method).fit(X, y)
-    estimates[name] = model.predict_proba(new)[:, 0]
-
-for name, estimate in estimates.items():
-    print(f"{name}: error {error(estimate, p):.2f}")
+models = {
+    "Switching": SwitchingClassifier(
+        SVC(), method="refit", grid=uniform_grid(19), cv=None, resamples=0
+    ),
+    "Platt": CalibratedClassifierCV(SVC(), method="sigmoid"),
+}
+estimates = {}
+for name, model in models.items():
+    estimates[name] = model.fit(X, y).predict_proba(new)[:, 0]
+    print(f"{name}: error {error(estimates[name], p):.2f}")
 assert error(estimates["Switching"], p) < error(estimates["Platt"], p)
 
 # %% tags=["hide-input"]
 order = np.argsort(new[:, 0])
-score = -SVC().fit(X, y).decision_function(new)
-fig, axes = plt.subplots(2, 2, figsize=(5.6, 4.2), sharex=True)
-axes[0, 0].plot(new[order], score[order], color="0.3")
-axes[0, 0].set(title="One machine's score", ylabel="score")
-for ax, name in zip(
-    axes.flat[1:], ["Platt", "Isotonic", "Switching"], strict=True
-):
-    color = COLORS[0] if name == "Switching" else COLORS[1]
-    ax.plot(new[order], p[order], "k--", linewidth=1)
-    ax.plot(new[order], estimates[name][order], color=color)
-    ax.set(title=name, ylim=(0, 1), ylabel="posterior")
-for ax in axes[1]:
-    ax.set_xlabel("measurement $r$")
-show(
-    fig,
-    "The score is a rounded step. Platt scaling is nearly flat on each side, "
-    "isotonic regression is ragged, and class switching is closest to the "
-    "true sine wave.",
-)
+fig, ax = plt.subplots(figsize=(5.6, 3))
+ax.plot(new[order], p[order], "k--", linewidth=1, label="True")
+for name, estimate in estimates.items():
+    ax.plot(new[order], estimate[order], label=name)
+ax.set(xlabel="measurement $r$", ylabel="posterior", ylim=(0, 1))
+ax.legend()
+show(fig, "Platt scaling is flat on each side. Switching follows the wave.")
 
 # %% [markdown]
-# > **Figure (Recalibrating a step).** One machine's score, two recalibrations,
-# > and the posterior from the labels of 19 machines. The true posterior is
-# > dashed. The step is rounded, so the recalibrations beat the limit above.
+# > **Figure (Recalibrating a step).** The posterior from the labels of 19
+# > machines, and from one machine's score. That score is a rounded step, so
+# > its recalibration beats the limit above.
 #
-# An advocate of Platt scaling will object that we did not tune the machine for
-# it, so the stored comparison chooses the penalty and the kernel's width for
-# each method. An advocate of ensembles will want 19 machines too, so we train
-# them on small random subsets and recalibrate their share of *votes*. We also
-# add three flexible models trained by cross-entropy: boosted trees with Platt
-# scaling, kernel logistic regression, and five small networks.
+# The stored comparison also tunes the penalty and the kernel's width for each
+# method. It adds the recalibrated *votes* of 19 machines that see small random
+# subsets, and three flexible models trained by cross-entropy: boosted trees
+# with Platt scaling, kernel logistic regression, and five small networks.
 
 
 # %% tags=["hide-input"]
@@ -227,48 +263,16 @@ def errors_of(comparison):
     return pd.DataFrame({row["method"]: row["rms_errors"] for row in results})
 
 
-def plot_errors(comparison, ax):
-    """A dot for each seed and a stroke at their mean, for each method."""
-    results = stored[comparison]["results"]
-    for height, row in enumerate(results):
-        color = COLORS[0] if "Switching" in row["method"] else COLORS[1]
-        found = row["rms_errors"]
-        ax.plot(found, [height] * len(found), "o", c=color, alpha=0.45, ms=5)
-        ax.plot(np.mean(found), height, "k|", markersize=13)
-    heights = range(len(results))
-    ax.set_yticks(heights, [row["method"] for row in results])
-    ax.set(xlim=(0, 0.125), ylim=(len(results) - 0.4, -0.6))
-    ax.set_xlabel("error of the posterior")
-    ax.grid(axis="y", color="0.92")
-    seconds = [f"{np.mean(row['seconds']):.2f} s" for row in results]
-    ax.secondary_yaxis("right").set_yticks(heights, seconds)
-
-
-def print_wins(errors, ours, rival):
-    wins = (errors[ours] < errors[rival]).sum()
-    means = f"{errors[ours].mean():.3f} against {errors[rival].mean():.3f}"
-    print(f'Switching beats "{rival}" on {wins} of 10 seeds: {means}')
-
-
-fig, ax = plt.subplots(figsize=(5.6, 3.6))
-plot_errors("wave", ax)
-show(
-    fig,
-    "With the default machine, class switching has the least error. With a "
-    "tuned machine Platt scaling is better. Kernel logistic "
-    "regression and the ensemble are best.",
-)
 errors = errors_of("wave")
 default = errors.filter(like="default").drop(columns="Votes, default SVM")
 assert (default.idxmin(axis=1) == "Switching, default SVM").all()
-for rival in "Isotonic, default SVM", "Votes, default SVM":
-    print_wins(errors, "Switching, default SVM", rival)
-print_wins(errors, "Switching, tuned SVM", "Platt, tuned SVM")
+assert (errors["Platt, tuned SVM"] < errors["Switching, tuned SVM"]).all()
+seconds = [np.mean(row["seconds"]) for row in stored["wave"]["results"]]
+pd.DataFrame({"Error": errors.mean().round(3), "CPU s": np.round(seconds, 2)})
 
 # %% [markdown]
-# > **Figure (Errors on the wave).** Each dot is one of ten training sets, and
-# > the stroke is their mean. On the right are the CPU seconds to train and
-# > answer once, without the search for settings.
+# > **Table (Errors on the wave).** The mean over ten training sets, and the
+# > time to train and answer once, without the search for settings.
 #
 # With the machine as given, class switching wins. **But once tuned, Platt
 # scaling is ahead on every seed, in a tenth of the time.** The recalibrations
@@ -278,9 +282,8 @@ print_wins(errors, "Switching, tuned SVM", "Platt, tuned SVM")
 # and does hold the probability. So the limit above binds only a machine whose
 # score is near the best one for its loss.
 #
-# The same kernel under the logistic loss does best, and is faster still. So
-# this case is a reason to use class switching only if you may reweight the
-# classes, and may change nothing else.
+# Two of the flexible models do better still. So this case is a reason to use
+# class switching only if you may reweight the classes, and change nothing else.
 #
 # ## Boundaries that turn
 #
@@ -299,10 +302,92 @@ print_wins(errors, "Switching, tuned SVM", "Platt, tuned SVM")
 #
 # The lines contain every right *boundary*, and not the right *probabilities*.
 # That is [the case for which the paper's loss is
-# made](losses.ipynb#what-breaks-in-a-small-model). We write out the corrected
-# Eq. 45e for a line, with the signed distance from the line as the margin. At
-# each prevalence we start from logistic regression's line, and let $\sigma$
-# fall.
+# made](losses.ipynb#what-breaks-in-a-small-model).
+#
+# ### A smooth curve of lines
+#
+# The paper would fit each line on its own, so that each has its own sampling
+# error. But neighbouring prevalences have nearly the same line, and we can fit
+# them together. Start from logistic regression's margin $s(r)$ at equal
+# prevalences, and let the margin at the prevalence $q$ be
+#
+# $$
+# \begin{aligned}
+# s_q(r) &= s(r) + \log\frac{q}{1-q} \\
+# &\quad + a(r) + u\,b(r) + u^2 c(r),
+# \end{aligned}
+# $$
+#
+# where $u = 2q-1$. The first row slides the line, as a logit shift does. The
+# second turns it, by three linear functions $a$, $b$ and $c$ that we must fit.
+# Which loss should they minimise?
+#
+# 1. If a point's label switches once, at $q = 1-\hat p$, then its estimated
+#    posterior $\hat p$ is the share of prevalences at which the label is 1.
+# 2. A point of class 1 is labelled wrongly for $q < 1-\hat p$, at the cost $q$
+#    in Eq. 44. Over all $q$, that integrates to $(1-\hat p)^2/2$.
+# 3. A point of class 2 likewise costs $\hat p^2/2$.
+#
+# So the paper's weighted error rate, averaged over the prevalence, is the mean
+# squared distance between $\hat p$ and the outcome, with the classes weighted
+# equally. That is the **Brier loss**. We soften each label by a steep sigmoid
+# so that the loss has a gradient, and add a *ridge*: a penalty on the squared
+# coefficients of $a$, $b$ and $c$. A large ridge gives logistic regression
+# back. The function takes any numeric table of two classes.
+
+
+# %% tags=["curve-of-lines"]
+def curve_of_lines(X, first, ridge, C=1.0):
+    """Fit to the rows X, where `first` is True for those of class 1.
+
+    Returns a function from prevalences to lines. Each line is a column: an
+    intercept, and then the slopes. Class 1 lies on its positive side.
+    """
+    scaler = StandardScaler().fit(X)
+    logistic = LogisticRegression(
+        C=C, class_weight="balanced", solver="newton-cholesky"
+    )
+    logistic.fit(scaler.transform(X), first)
+    start = np.append(logistic.intercept_, logistic.coef_)[:, None]
+    rows = add_dummy_feature(scaler.transform(X))
+    outcomes = np.asarray(first, dtype=float)
+    weights = compute_sample_weight("balanced", first) / len(rows)
+    steepness, grid = 5, (np.arange(20) + 0.5) / 20
+
+    def lines(turn, q):
+        found = start + turn.reshape(-1, 3) @ np.vander(2 * q - 1, 3).T
+        found[0] += logit(q)
+        return found
+
+    def loss_and_gradient(turn):
+        soft = expit(steepness * rows @ lines(turn, grid))
+        miss = soft.mean(axis=1) - outcomes
+        loss = weights @ miss**2 + ridge * turn @ turn
+        slopes = steepness * soft * (1 - soft) / len(grid)
+        by_line = (2 * weights * miss * rows.T) @ slopes
+        by_turn = by_line @ np.vander(2 * grid - 1, 3)
+        return loss, by_turn.ravel() + 2 * ridge * turn
+
+    no_turn = np.zeros(3 * len(start))
+    best = optimize.minimize(
+        loss_and_gradient, no_turn, method="L-BFGS-B", jac=True, tol=1e-8
+    )
+
+    def in_units_of_table(q):
+        found = lines(best.x, np.asarray(q))
+        found[1:] /= scaler.scale_[:, None]
+        found[0] -= scaler.mean_ @ found[1:]
+        return found
+
+    return in_units_of_table
+
+
+def posterior_of_curve(curve, X, prevalence=(0.5, 0.5)):
+    """Class 1's posterior, read from the labels of the lines alone."""
+    grid = uniform_grid(99)
+    labels = (add_dummy_feature(X) @ curve(grid) < 0).astype(int)
+    bounds = RatioBounds.from_labels(labels[None], grid, check_switching=False)
+    return bounds.posterior(prevalence)[:, 0]
 
 
 # %% tags=["nbval-ignore-output"]
@@ -313,48 +398,15 @@ def fan(size, rng):
     return points, angle / np.pi
 
 
-def margins(line, points):
-    direction, offset = line
-    return points @ [np.cos(direction), np.sin(direction)] + offset
-
-
-def homotopy_loss(line, X, y, q, sigma):
-    def g(x):
-        return (1 + np.tanh((x - 0.5) / sigma)) / 2
-
-    lead = np.tanh((1 - 2 * y) * margins(line, X) / 2)
-    beaten = (1 - np.tanh(lead / sigma)) / 2
-    weights = np.where(y == 0, 2 * q, 2 * (1 - q))
-    return np.mean(weights * g(g(beaten)))
-
-
-X, y, new, p = draw(fan, 2000, np.random.default_rng(seed))
-grid = uniform_grid(49)
-
-logistic = LogisticRegression().fit(X, y == 0)
-across, up = logistic.coef_[0]
-start = [np.arctan2(up, across), logistic.intercept_[0] / np.hypot(across, up)]
-lines = []
-for q in grid:
-    line = start
-    for sigma in 0.4, 0.3, 0.22:
-        given = (X, y, q, sigma)
-        line = optimize.minimize(homotopy_loss, line, given, tol=1e-4).x
-    lines.append(line)
-
-
-def by_switching(points):
-    labels = [(margins(line, points) < 0).astype(int) for line in lines]
-    return switching_posterior(labels, grid)
-
-
+X, y, new, p = draw(fan, 2000, np.random.default_rng(seed + 1))
+curve = curve_of_lines(X, y == 0, ridge=1e-7)
 isotonic = CalibratedClassifierCV(LogisticRegression(), method="isotonic")
 isotonic.fit(X, y)
 one_line = error(isotonic.predict_proba(new)[:, 0], p)
-many_lines = error(by_switching(new), p)
+many_lines = error(posterior_of_curve(curve, new), p)
 assert many_lines < one_line
 print(f"One line, recalibrated: error {one_line:.2f}")
-print(f"Class switching: error {many_lines:.2f}")
+print(f"The curve of lines: error {many_lines:.2f}")
 
 # %% tags=["hide-input", "landing-picture"]
 angle, radius = np.mgrid[0 : np.pi : 361j, 0.2:2:121j]
@@ -363,7 +415,7 @@ pixels = np.column_stack([east.ravel(), north.ravel()])
 maps = {
     "True probability": angle / np.pi,
     "One line, recalibrated": isotonic.predict_proba(pixels)[:, 0],
-    "Class switching: labels of 49 lines": by_switching(pixels),
+    "Class switching: labels of 99 lines": posterior_of_curve(curve, pixels),
 }
 fig, axes = plt.subplots(2, 2, figsize=(5.6, 4.1))
 shuffled = np.random.default_rng(0).permutation(len(y))
@@ -399,37 +451,103 @@ show(
 # %% [markdown]
 # > **Figure (Boundaries that turn).** Class 1 is orange, and class 2 is blue.
 # > Both estimates use only straight lines, fitted to the same 2,000 samples.
-# > Class switching finds a rough fan, without its outermost wedges: at extreme
-# > prevalences its lines give the rare class no region at all.
+# > By default this is a training set on which the curve's error is typical.
+#
+# The stored comparison uses 49 lines, and three more problems. The *noisy* fan
+# has eight further features of pure noise. The *bent* fan has curved contours.
+# In the *logistic* problem, logistic regression is the true model. On the fan
+# we also fit each line on its own, by four losses: the paper's (the corrected
+# Eq. 45e), one sigmoid of the distance from the line, cross-entropy, and the
+# hinge.
 
 # %% tags=["hide-input"]
-fig, ax = plt.subplots(figsize=(5.6, 3.1))
-plot_errors("fan", ax)
-show(
-    fig,
-    "Class switching with the homotopy loss has about half the error of "
-    "one recalibrated line or a vote of lines. Kernel logistic regression "
-    "and the ensemble are a little better, and a fit to the angle is best.",
-)
-errors = errors_of("fan")
-ours = errors["Switching, homotopy loss"]
-assert ours.max() < errors.filter(regex="line|logistic loss").min(axis=None)
-for rival in "Isotonic, one line", "Calibrated boosting", "Kernel logistic":
-    print_wins(errors, "Switching, homotopy loss", rival)
+problems = {
+    "Fan": errors_of("fan"),
+    "Noisy": errors_of("noisy_fan"),
+    "Bent": errors_of("bent_fan"),
+    "Logistic": errors_of("logistic"),
+}
+methods = list(problems["Fan"])
+switching = [name for name in methods if name.startswith("Switching")]
+lines_alone = ["Platt, one line", "Isotonic, one line", "Votes of 49 lines"]
+flexible = ["Calibrated boosting", "Kernel logistic", "Ensemble of networks"]
+for name, errors in problems.items():
+    rival = errors[flexible].mean().idxmin()
+    wins = (errors["Switching, smooth curve"] < errors[rival]).sum()
+    print(f"{name}: the curve beats the best flexible model on {wins} seeds")
+    assert (wins >= 9) == (name in ("Fan", "Noisy"))
+means = pd.DataFrame({name: found.mean() for name, found in problems.items()})
+means = means.loc[[*switching, *lines_alone, *flexible, methods[-1]]]
+means.map("{:.3f}".format).replace("nan", "")
 
 # %% [markdown]
-# > **Figure (Errors on the fan).** Ten training sets, as before. "One line" is
-# > logistic regression. "Logistic loss" refits it at each prevalence.
+# > **Table (Errors of lines and of their rivals).** The mean over ten training
+# > sets. "One line" is logistic regression. An empty cell was not tried.
 #
-# Class switching halves the error of one recalibrated line, which no tuning
-# can rescue (Exercise 1). Nor is it just that 49 lines beat one. Their votes
-# hardly help, and neither does refitting by cross-entropy, which still tries
-# to fit probabilities that a line cannot hold. The gain comes from the paper's
-# loss, which counts errors.
+# **On the fan, with or without noise, the curve beats all three flexible
+# models.** It is the one case in this chapter in which class switching does.
+# The curve has the right shape with few parameters, and only a rival that is
+# told to use the angle does better. Where the contours bend, two of the
+# flexible models are ahead again. Where the lines need not turn, the curve
+# ties with logistic regression.
 #
-# It also needs the restriction to lines. The angle puts these points in order,
-# and recalibrating it is best of all. Two of the three flexible models learn
-# enough of it to beat class switching on average.
+# On the fan, lines that are fitted one by one still halve the error of one
+# recalibrated line, which no tuning can rescue (Exercise 1). They also beat
+# boosted trees, whose steps along the axes suit slanted contours badly. **That
+# gain comes from counting errors, and not from the homotopy.** One plain
+# sigmoid does as well as the paper's loss. Cross-entropy and the hinge, which
+# charge more for a mistake the further it lies from the line, gain nothing.
+# Nor do the votes of 49 lines.
+#
+# ### The curve on real tables
+#
+# Do real boundaries turn? We took the 18 development data sets of [the
+# benchmarks](../book/evidence.md), and set each one's largest class against
+# the rest. Half of the rows, or at most 2,000, train the models, and choose
+# `C` and then the ridge by cross-validation. The others give the Brier loss.
+
+# %% tags=["hide-input"]
+trials = stored["tables"]["results"]
+losses = pd.DataFrame([trial["losses"] for trial in trials])
+losses = losses.groupby([trial["table"] for trial in trials]).mean()
+ratios = losses.div(losses.pop("Logistic"), axis=0).sort_values("Curve")
+assert len(ratios) == 18 and (ratios.Curve < 0.9).sum() == 1
+assert ratios.Curve.max() < 1.015
+
+fig, ax = plt.subplots(figsize=(5.6, 4))
+styles = {
+    "Boosting": ("s", COLORS[1], "calibrated boosting"),
+    "Isotonic": ("x", "0.3", "isotonic, one line"),
+    "Curve": ("o", COLORS[0], "curve of lines"),
+}
+for name, (marker, color, label) in styles.items():
+    ax.plot(ratios[name], ratios.index, marker, c=color, ms=5, label=label)
+ax.axvline(1, color="0.6", linestyle="--", linewidth=1, zorder=0)
+ax.set(xscale="log", xlabel="Brier loss, over logistic regression's")
+ticks = [0.5, 0.7, 1, 1.4, 2]
+ax.set_xticks(ticks, map(str, ticks))
+ax.minorticks_off()
+ax.grid(axis="y", color="0.92")
+ax.legend(loc="upper right", frameon=True, handletextpad=0.1)
+show(
+    fig,
+    "The curve of lines stays close to logistic regression on every table "
+    "but page blocks. Boosting is often far better, and sometimes worse.",
+)
+for name, (_, _, label) in styles.items():
+    mean, median = stats.gmean(ratios[name]), ratios[name].median()
+    print(f"{label}: geometric mean {mean:.2f}, median {median:.2f}")
+
+# %% [markdown]
+# > **Figure (Real tables).** Each mark compares mean losses over five splits.
+# > Left of the dashed line, a method beats logistic regression.
+#
+# **On real tables the curve gains little.** It hardly loses, because the ridge
+# can switch the turning off. But it gains over a tenth only on *page blocks*,
+# where untuned boosting gains far more, and a part of its small gain is to be
+# had by recalibrating one line. So the curve stays on this page, and is not in
+# the package. If your rule must be linear, [try it on your
+# table](#a-curve-for-your-own-table).
 #
 # ## A wrong model that looks calibrated
 #
@@ -500,63 +618,49 @@ show(
 # > **Figure (Right on average).** The misspecified model on 1,000 new points.
 # > The left panel, with its 95% intervals, averages the right one over bins.
 #
-# The plot stays near the diagonal, yet the probabilities of single points are
-# far off. The consistency test saw that without one true class.
-#
-# Looking at a plot is not a fair test, so the stored comparison makes three,
-# each at the level 5%. Two ask whether a calibration plot strays further than
-# it would if the classes were drawn from the model's own probabilities. One
-# reads the usual plot, and the other a plot for each class. The third asks
-# whether a richer model, quadratic discriminant analysis, has a lower log
-# loss. The consistency test raises an alarm if it flags over 5% of 1,000
-# points.
+# The plot stays near the diagonal, yet single points are far off. The
+# consistency test saw that without one true class. The stored comparison sets
+# it against three tests at the level 5%, on 3,000 points of known class. Two
+# ask whether a calibration plot, the usual one or one for each class, strays
+# further than chance allows. The third asks whether a richer model, quadratic
+# discriminant analysis, has a lower log loss. The consistency test raises an
+# alarm if it flags over 5% of 1,000 points.
 
 # %% tags=["hide-input"]
 kinds = {1.0: "Right", 1.3: "Slightly wrong", 2.0: "Wrong"}
 checks = {
-    "Usual plot": "top_label_p",
-    "Plot by class": "classwise_p",
+    "Plot": "top_label_p",
+    "By class": "classwise_p",
     "Richer model": "better_model_p",
 }
 trials = pd.DataFrame(stored["consistency"]["results"])
 rows = {}
 for (stretch, count), group in trials.groupby(["stretch", "classes"]):
-    row = {
-        "Distance": f"{group.total_variation.mean():.2f}",
-        "Consistency": (group.flagged > 0.05).sum(),
-    }
+    row = {"Consistency": (group.flagged > 0.05).sum()}
     for name, key in checks.items():
-        p_values = [[size[key] for size in run] for run in group.labelled]
-        few, many = (np.array(p_values) <= 0.05).sum(axis=0)
-        row[name] = f"{few} / {many}"
-    rows[f"{kinds[stretch]}, {count}"] = row
+        row[name] = sum(many[key] <= 0.05 for _, many in group.labelled)
+    rows[f"{kinds[stretch]}, {count} classes"] = row
 alarms = pd.DataFrame.from_dict(rows, orient="index")
 assert not trials.flagged[(trials.stretch == 1) | (trials.classes == 2)].any()
-assert alarms.Consistency["Wrong, 5"] >= 9
-alarms.rename_axis(columns="Model, classes")
+assert alarms.Consistency["Wrong, 5 classes"] >= 9
+alarms
 
 # %% [markdown]
-# > **Table (Alarms in ten problems).** Each rival has two counts, with 300 and
-# > with 3,000 new points of known class. A class's standard deviations lie
-# > within a factor of 1 (right), 1.3 (slightly wrong) or 2 (wrong) of 1.
-# > "Distance" is the mean total variation distance from the true posterior.
+# > **Table (Alarms in ten problems).** The number of problems, out of ten, on
+# > which each check raised an alarm. A class's standard deviations lie within
+# > a factor of 1 (right), 1.3 (slightly wrong) or 2 (wrong) of 1.
 #
-# **It takes three classes to catch a plainly wrong model most of the time, and
-# five to catch it every time here.** With two the test can find nothing, and a
-# slightly wrong model escapes more often than not, even with five. It never
-# flagged a right model. Its rivals sometimes do, because even a right model is
-# fitted with sampling error.
-#
-# From three classes on, the test beats the usual plot on the plainly wrong
-# model. But with 3,000 true classes, which cross-validation could supply, a
-# plot for each class does about as well. The richer model does better than
-# all, though having the true form flatters it. What is left to the consistency
-# test is that it needs no better model and no new true classes.
+# **From three classes on, the test catches a plainly wrong model most of the
+# time.** With two it can find nothing, and a slightly wrong model usually
+# escapes. It never flagged a right model. Its rivals sometimes do, because
+# even a right model is fitted with sampling error. A plot for each class does
+# about as well, and the richer model does best, though having the true form
+# flatters it. What is left to the consistency test is that it needs no better
+# model and no new true classes.
 #
 # **Passing it proves nothing.** One logistic regression for all five classes
-# is as wrong as our pairs, and like any single softmax it always passes. And
-# the pairs can be [just as wrong at the points that
-# pass](#objections-to-the-comparisons).
+# always passes, like any single softmax. And the pairs can be wrong in ways
+# that agree, so the test cannot pick out the points at which to trust them.
 #
 # ## Where it loses
 #
@@ -566,37 +670,18 @@ alarms.rename_axis(columns="Model, classes")
 # family and of one plain network with three outputs. Every network has the
 # same layers, and takes an untuned 500 steps on its classes' share of 16,500
 # images. A further 1,500 validation images chose the family's
-# [method](methods.ipynb), `held-out`, over `heads`, and fit the
-# recalibrations. We score on the 3,000 test images.
-
-# %% tags=["hide-input"]
-garments = ["pullover", "coat", "shirt"]
-truth = fashion["test_classes"]
-shown = np.concatenate([np.flatnonzero(truth == k)[:2] for k in range(3)])
-captions = [garments[k] for k in truth[shown]]
-fig = gallery(fashion["test_pixels"][shown], captions, 6)
-show(fig, "Two pullovers, two coats and two shirts, which look much alike.")
-
-# %% [markdown]
-# > **Figure (Garments).** The first two test images of each class.
-#
-# ### A model that already gives good probabilities
-#
-# A flexible network that is trained by cross-entropy aims at the posterior
-# itself, so it leaves class switching little grouping loss to remove. And a family
-# has a handicap: each of its networks learns from only two of the classes. Its
-# three networks cost as much as an ensemble of three, so that is its fair
-# rival. With no true posterior to compare with, we use the log loss.
+# [method](methods.ipynb), `held-out`, over `heads`, and fit the temperature.
+# The family's three networks cost about as much as an ensemble of three, so
+# that is its fair rival. We score on the 3,000 test images.
 
 # %% tags=["hide-input"]
 even = np.ones(3) / 3
-held_out = fashion["validation_classes"]
+truth = fashion["test_classes"]
 
 
-def families(split):
-    """The bounds of each seed's family on some images."""
-    runs = fashion[f"{split}_labels"]
-    return [RatioBounds.from_labels(run, fashion["grid"]) for run in runs]
+def families(labels):
+    """The bounds of each seed's family."""
+    return [RatioBounds.from_labels(run, fashion["grid"]) for run in labels]
 
 
 def posteriors(runs):
@@ -614,41 +699,15 @@ def threes(members):
     return np.array([np.roll(members, -step, axis=0) for step in range(3)])
 
 
-def log_loss(p, classes):
-    return -np.log(p[np.arange(len(classes)), classes]).mean()
-
-
 def temperature(validation, test):
     def scaled(p, T):
         return softmax(np.log(p) / T, axis=1)
 
-    best = optimize.minimize_scalar(
-        lambda T: log_loss(scaled(validation, T), held_out), bounds=(0.2, 5)
-    )
+    def loss(T):
+        return log_loss(fashion["validation_classes"], scaled(validation, T))
+
+    best = optimize.minimize_scalar(loss, bounds=(0.2, 5))
     return scaled(test, round(best.x, 2))
-
-
-def class_by_class(fit):
-    """Recalibrate each class against the rest, and rescale to a sum of 1."""
-
-    def recalibrate(validation, test):
-        columns = [
-            fit(logit(validation[:, [k]]), held_out == k)(logit(test[:, [k]]))
-            for k in range(3)
-        ]
-        return np.column_stack(columns) / np.sum(columns, axis=0)[:, None]
-
-    return recalibrate
-
-
-def sigmoid(scores, outcomes):
-    model = LogisticRegression(solver="newton-cholesky").fit(scores, outcomes)
-    return lambda new_scores: model.predict_proba(new_scores)[:, 1]
-
-
-def staircase(scores, outcomes):
-    model = IsotonicRegression(y_min=0.001, y_max=0.999, out_of_bounds="clip")
-    return model.fit(scores, outcomes).predict
 
 
 def spread(values, digits):
@@ -657,16 +716,11 @@ def spread(values, digits):
     )
 
 
-test_bounds = families("test")
-family = posteriors(families("validation")), posteriors(test_bounds)
 network = plain("validation"), plain("test")
 models = {
-    "Family": family[1],
-    "Family, temperature": map(temperature, *family),
+    "Family": posteriors(families(fashion["test_labels"])),
     "Network": network[1],
     "Network, temperature": map(temperature, *network),
-    "Network, Platt": map(class_by_class(sigmoid), *network),
-    "Network, isotonic": map(class_by_class(staircase), *network),
     "Ensemble of three": threes(network[1]).mean(axis=0),
 }
 seconds = {
@@ -678,12 +732,10 @@ rows, losses = {}, {}
 for name, runs in models.items():
     runs = np.round(list(runs), 9)
     correct = runs.argmax(axis=2) == truth
-    gaps = list(map(calibration_error, runs.max(axis=2), correct))
-    losses[name] = np.array([log_loss(run, truth) for run in runs])
+    losses[name] = np.array([log_loss(truth, run) for run in runs])
     rows[name] = {
         "Log loss": spread(losses[name], 3),
         "% correct": spread(100 * correct.mean(axis=1), 1),
-        "Calibration error": spread(gaps, 3),
         "CPU s": round(seconds[name.partition(",")[0]]),
     }
 assert losses["Network, temperature"].max() < losses["Family"].min()
@@ -697,13 +749,15 @@ pd.DataFrame.from_dict(rows, orient="index")
 # > scored by the family's best guess.
 #
 # One network with temperature scaling beats the family on every seed, at under
-# half the cost. At about equal cost the ensemble is better still.
+# half the cost. The ensemble is better still. A flexible network that is
+# trained by cross-entropy aims at the posterior itself, and leaves little
+# grouping loss to remove. And each of a family's networks learns from only two
+# of the classes.
 #
 # The cost grows with the number of classes $K$. A family has $K(K-1)/2$ pairs,
-# and each trains on a share $2/K$ of the data. One pass for every pair
-# therefore costs as much as $K-1$ passes of a plain network. That is with a
-# shared trunk. Retraining the whole model at each prevalence, as the paper
-# does, multiplies the cost by up to the size of the grid.
+# and each trains on a share $2/K$ of the data, so one pass costs as much as
+# $K-1$ passes of a plain network. Retraining the whole model at each
+# prevalence, as the paper does, multiplies that by up to the size of the grid.
 #
 # ### Out-of-distribution inputs and label noise
 #
@@ -714,51 +768,84 @@ pd.DataFrame.from_dict(rows, orient="index")
 # among 1,500 training images. We compare the sure loss with a low probability:
 # that of the model's own label in the first task, and that of the given label
 # in the second.
+#
+# The sure loss depends on two things: how unsure the pairs are, and how much
+# they disagree. We measure the second by the **discrepancy**
+#
+# $$
+# c = \log R_{12} + \log R_{23} - \log R_{13},
+# $$
+#
+# which is 0 for true ratios. As a control, we replace each image's discrepancy
+# by that of another image, moving its three log ratios by equal amounts.
 
 # %% tags=["hide-input"]
-unseen_bounds, noisy_bounds = families("unseen"), families("noisy")
-both = zip(test_bounds, unseen_bounds, strict=True)
-mixed = [RatioBounds.concatenate(parts) for parts in both]
-mixed_plain = np.concatenate([network[1], plain("unseen")], axis=1)
-is_unseen = np.arange(len(mixed[0])) >= len(truth)
-given = fashion["noisy_given"]
-is_changed = given != fashion["noisy_classes"]
+cycle = np.array([1, -1, 1])  # the signs of the pairs 12, 13 and 23 in c
+edges = logit(fashion["grid"])
+middles = np.r_[
+    edges[0] - 0.25, (edges[1:] + edges[:-1]) / 2, edges[-1] + 0.25
+]
 
 
-def areas(wanted, runs, networks, pick):
+def log_ratios_of(labels):
+    """The middle of each interval, (seeds, pairs, images)."""
+    second_class = np.array(pairs(3))[:, 1, None, None]
+    return middles[(labels == second_class).sum(axis=3)]
+
+
+def swapped(log_ratios):
+    """One seed's bounds, after its discrepancies are shuffled."""
+    own = cycle @ log_ratios
+    others = np.random.default_rng(0).permutation(own)
+    moved = log_ratios + np.outer(cycle, others - own) / 3
+    # The small shift keeps a ratio off the edge of a bin.
+    return RatioBounds.from_log_ratios(moved + 1e-6, fashion["grid"])
+
+
+def areas(wanted, labels, networks, pick):
     """The ROC areas of each detector. `pick` chooses a probability."""
+    runs = families(labels)
+    log_ratios = log_ratios_of(labels)
+    controls = map(swapped, log_ratios)
     scores = {
         "Inconsistent or not": [~bounds.consistent for bounds in runs],
-        "Sure loss": [bounds.sure_loss(even).round(6) for bounds in runs],
+        "Size of the discrepancy": np.abs(cycle @ log_ratios),
+        "Sure loss": [bounds.sure_loss(even) for bounds in runs],
+        "Sure loss, control": [bounds.sure_loss(even) for bounds in controls],
         "Family's probability": -pick(posteriors(runs)),
         "Network's probability": -pick(networks),
         "Ensemble's probability": -pick(threes(networks).mean(axis=0)),
     }
     return pd.DataFrame(
         {
-            name: [roc_auc_score(wanted, run) for run in score]
+            name: [
+                roc_auc_score(wanted, run)
+                for run in np.round(np.array(score, float), 6)
+            ]
             for name, score in scores.items()
         }
     )
 
 
-def of_own_label(p):
-    return p.max(axis=2).round(9)
-
-
-def of_given_label(p):
-    return p[:, np.arange(len(given)), given].round(9)
-
-
-tasks = {
-    "Other clothing": areas(is_unseen, mixed, mixed_plain, of_own_label),
-    "Changed labels": areas(
-        is_changed, noisy_bounds, plain("noisy"), of_given_label
-    ),
-}
+given = fashion["noisy_given"]
+both = fashion["test_labels"], fashion["unseen_labels"]
+mixed = np.concatenate(both, axis=2)
+other_clothing = areas(
+    np.arange(mixed.shape[2]) >= len(truth),
+    mixed,
+    np.concatenate([network[1], plain("unseen")], axis=1),
+    lambda p: p.max(axis=2),
+)
+changed_labels = areas(
+    given != fashion["noisy_classes"],
+    fashion["noisy_labels"],
+    plain("noisy"),
+    lambda p: p[:, np.arange(len(given)), given],
+)
+tasks = {"Other clothing": other_clothing, "Changed labels": changed_labels}
 for found in tasks.values():
-    assert (found["Sure loss"] <= found["Ensemble's probability"] + 0.02).all()
     assert found["Sure loss"].mean() < found["Network's probability"].mean()
+    assert (found["Sure loss"] - found["Sure loss, control"]).mean() < 0.05
 pd.DataFrame(
     {name: found.apply(spread, digits=2) for name, found in tasks.items()}
 )
@@ -768,276 +855,139 @@ pd.DataFrame(
 # > guess and 1 for a perfect detector. With three seeds there is only one
 # > ensemble for the changed labels, so its spread is 0.
 #
-# The test's verdict alone is hardly better than a guess. The sure loss finds
-# other clothing nearly as well as one network's low confidence, and less well
-# than the ensemble's. Three classifiers can agree about a shoe.
+# The sure loss seems to find other clothing nearly as well as one network's low
+# confidence. **But it mostly is low confidence.** It does almost as well with
+# another image's discrepancy, and the discrepancy itself is hardly better than
+# a guess. Three classifiers can agree about a shoe.
 #
-# Both miss the changed labels, for two reasons. The test reads the image and
+# The test misses the changed labels, for two reasons. It reads the image and
 # never its label. And labels that are changed at random only replace each
 # class's density by a mixture of the three. Mixtures are densities too, so the
 # Bayes classifiers of the noisy problem are exactly consistent.
 #
-# ## The luck of a seed, or the image?
+# ### The luck of a seed, or the image?
 #
-# The family labels most of these images correctly, and yet it is inconsistent
-# on over half of them, against under one in a hundred of the digits with the
-# default settings. Why? The last section used the paper's grid, extended to
-# log odds of $\pm12$. Here we start with the paper's part.
-
-# %%
-in_paper = np.isin(fashion["grid"], uniform_grid())
-on_paper_grid = [
-    RatioBounds.from_labels(run[:, :, in_paper], uniform_grid())
-    for run in fashion["test_labels"]
-]
-flags = np.array([~bounds.consistent for bounds in on_paper_grid])
-sure_losses = np.array([bounds.sure_loss(even) for bounds in on_paper_grid])
-wide_flags = np.array([~bounds.consistent for bounds in test_bounds])
-
-print(f"Inconsistent on the extended grid: {wide_flags.mean():.0%}")
-print(f"Inconsistent on the paper's grid: {flags.mean():.0%}")
-print(f"Their median sure loss: {np.median(sure_losses[flags]):.3f}")
-print(f"Inconsistent under all five seeds: {flags.all(axis=0).mean():.0%}")
-print(f"The same, if seeds flagged at random: {flags.mean(axis=1).prod():.0%}")
-
-# %% [markdown]
-# The same images are flagged far more often than chance would have it. But a
-# flag mixes two things: how much the pairs disagree, and whether the grid is
-# fine enough at that image to show it. To separate them, we measure the
-# disagreement itself. Call
+# The family labels most garments correctly, yet is inconsistent on over half
+# of them. Most of the discrepancy is the luck of the seed, and a flag largely
+# marks a hard image (Exercise 2). So use the sure loss for the size of a
+# contradiction, and a second seed to see whether it lasts.
 #
-# $$
-# c = \log R_{12} + \log R_{23} - \log R_{13}
-# $$
+# > **Take-away.** Recalibration corrects the value of a score, and cannot
+# > separate points that share one. Class switching can, if you may retrain the
+# > classifier at each prevalence. It beat every flexible model only where the
+# > boundaries were straight lines that turn. On real tables it gained little
+# > over logistic regression, and on real images one plain network beat it.
 #
-# the **discrepancy**. It is 0 for true ratios. We take each log ratio from the
-# middle of its interval on the extended grid, where every label switches.
+# ## The rest of the table, in code
 #
-# Now write the discrepancy of an image under one seed as $c = \mu + e$. The
-# part $\mu$ is its mean over all possible seeds, and so stays with the image.
-# The part $e$ is the luck of the seed. It has the mean 0 at each image, and so
-# is uncorrelated with $\mu$. Two seeds share $\mu$ and have independent $e$,
-# so over the images, on average,
-#
-# $$
-# \begin{aligned}
-# \operatorname{Var} c &= \operatorname{Var}\mu + \operatorname{Var} e, \\
-# \operatorname{Cov}(c, c') &= \operatorname{Var}\mu ,
-# \end{aligned}
-# $$
-#
-# where $c'$ comes from another seed. The correlation between two seeds is
-# therefore the share of the variance that stays with the image. All our seeds
-# share one training set, so its luck counts as staying too.
-
-# %%
-edges = logit(fashion["grid"])
-middles = (edges[1:] + edges[:-1]) / 2
-second_class = np.array(pairs(3))[:, 1, None, None]
-before_switch = (fashion["test_labels"] == second_class).sum(axis=3)
-assert before_switch.min() > 0 and before_switch.max() < len(edges)
-log_ratios = middles[before_switch - 1]  # (seeds, pairs, images)
-discrepancy = log_ratios[:, 0] + log_ratios[:, 2] - log_ratios[:, 1]
-
-shared = np.corrcoef(discrepancy)[np.triu_indices(5, 1)]
-print(f"Standard deviation of the discrepancy: {discrepancy.std():.1f}")
-print(f"Share that stays with the image: {shared.mean():.0%}", end=" ")
-print(f"({shared.min():.0%} to {shared.max():.0%} over pairs of seeds)")
-assert 0.15 < shared.mean() < 0.5
-
-# %% [markdown]
-# **Most of the disagreement is luck.** Two trainings of one network differ
-# widely in their log ratios, and the discrepancy adds up three such errors. A
-# control shows how far luck alone goes. Each plain network is exactly
-# consistent. We make a family out of three of them, by taking each pair's
-# ratio from a different seed, so that its $\mu$ is 0.
-
-# %% tags=["hide-input"]
-plain_ratios = np.array(
-    [pairwise_log_ratios(z.astype(float)) for z in fashion["test_logits"]]
-)
-borrowed = np.stack(
-    [np.roll(plain_ratios[:, pair], -pair, axis=0) for pair in range(3)],
-    axis=1,
-)
-# The small shift keeps a ratio of exactly 1 off the edge of a bin.
-control = [
-    RatioBounds.from_log_ratios(r + 1e-6, uniform_grid()) for r in borrowed
-]
-control_flags = np.array([~bounds.consistent for bounds in control])
-
-confidence = network[1].mean(axis=0).max(axis=1)
-fifths = np.array_split(np.argsort(confidence.round(9), kind="stable"), 5)
-fig, (left, right) = plt.subplots(1, 2, figsize=(5.8, 3.3))
-left.scatter(*discrepancy[:2], s=3, color="0.3", alpha=0.4, linewidths=0)
-left.set(xlabel="discrepancy, one seed", ylabel="discrepancy, another seed")
-left.set(xlim=(-10, 10), ylim=(-10, 10), aspect="equal")
-curves = {"family": flags, "luck alone": control_flags}
-for (name, found), style in zip(curves.items(), ["-", "--"], strict=True):
-    shares = np.array([found[:, images].mean(axis=1) for images in fifths])
-    color = COLORS[0] if name == "family" else COLORS[1]
-    drawn = right.plot(range(1, 6), shares, style, color=color, linewidth=1)
-    drawn[0].set_label(name)
-right.set(ylim=(0, 1), ylabel="share inconsistent")
-right.set_xticks(range(1, 6), ["hardest", "", "", "", "easiest"])
-right.set_xlabel("test images, in fifths")
-right.legend(loc="upper right", borderaxespad=0)
-show(
-    fig,
-    "The discrepancies under two seeds form a nearly round cloud. The share "
-    "of inconsistent images falls from hard to easy ones, for the family and "
-    "for the control.",
-)
-print(f"Inconsistent by luck alone: {control_flags.mean():.0%}")
-for name, images in {"hardest": fifths[0], "easiest": fifths[-1]}.items():
-    print(f"  of the {name} fifth: {control_flags[:, images].mean():.0%}")
-
-# %% [markdown]
-# > **Figure (Luck and the image).** Left: each dot is a test image. Right: the
-# > share that are inconsistent on the paper's grid, with a line for each seed.
-# > The images are sorted by the mean confidence of the plain networks.
-#
-# **The flag stays with an image largely because the image is hard.** Near even
-# odds, a step of the paper's grid is 0.04 in the log ratio, so almost any
-# discrepancy shows. Beyond odds of 99 to 1 a ratio falls in an end bin,
-# which hides it. So luck alone flags most of the hardest images, and none of
-# the easiest. This would also explain why the digits have few flags, since
-# nearly all of them are easy.
-#
-# On classes that overlap, then, a flag says little about one image, and the
-# share of flags says little about the model. Use the sure loss for the size of
-# a contradiction, and a second seed to see whether it lasts.
-#
-# **Some of what stays comes from spurious answers.** Every image is in the
-# third class for one pair, whose network was never trained on that class.
-# Nothing in its loss says what it should answer there.
+# The remaining rows take a few lines each.
 #
 # <!-- site-only -->
 #
-# To see what that does, we compare each pair's log ratio with that of the
-# plain networks, which saw all three classes. We allow for a difference of
-# scale, and measure the part of the remainder that two seeds share.
+# ### A flexible model
+#
+# `CalibratedClassifierCV` trains a model in each of five folds, recalibrates
+# it and averages the five, so it is also an ensemble. We try it on
+# scikit-learn's small images of the digits 3, 5 and 8, from the UCI repository.
 
+# %% tags=["nbval-ignore-output"]
+images, digits = load_digits(return_X_y=True)
+ours = np.isin(digits, [3, 5, 8])
+X, X_new, y, y_new = train_test_split(
+    images[ours] / 16, digits[ours], test_size=0.5, random_state=seed
+)
+small = MLPClassifier((16,), solver="lbfgs", alpha=0.01, random_state=seed)
+ensemble = CalibratedClassifierCV(small, method="sigmoid").fit(X, y)
+probabilities = ensemble.predict_proba(X_new)
 
-# %% tags=["hide-input"]
-def lasting(a, b):
-    """The covariance of arrays (seeds, images) between different seeds."""
-    covariances = np.cov(a, b)[:5, 5:]
-    return covariances[~np.eye(5, dtype=bool)].mean()
-
-
-departures = np.empty((3, 3))
-for pair, k in np.ndindex(3, 3):
-    ours = log_ratios[:, pair, truth == k]
-    theirs = plain_ratios[:, pair, truth == k]
-    remainder = ours - theirs * lasting(ours, theirs) / lasting(theirs, theirs)
-    departures[pair, k] = lasting(remainder, remainder)
-third = np.eye(3, dtype=bool)[::-1]
-assert departures[third].mean() > 1.5 * departures[~third].mean()
-asked = [f"{garments[j]} or {garments[k]}" for j, k in pairs(3)]
-pd.DataFrame(departures.round(2), asked, [f"{name}s" for name in garments])
+unseen = ensemble.predict_proba(images[~ours] / 16)
+doubt = 1 - np.vstack([probabilities, unseen]).max(axis=1)
+area = roc_auc_score(np.arange(len(doubt)) >= len(X_new), doubt)
+assert area > 0.7
+print(f"Log loss: {log_loss(y_new, probabilities):.2f}")
+print(f"ROC area of low confidence, for the other digits: {area:.2f}")
 
 # %% [markdown]
-# > **Table (Differences that persist across seeds).** The variance of the remainder that stays
-# > with the image, for each pair (rows) on the images of each class (columns).
+# ### A finished model
 #
-# Two of the pairs differ most from the plain networks on their third class, by
-# a factor of two or more. The pair of coats and shirts does not. And every
-# pair differs somewhat on its own classes, so spurious answers are only a part
-# of the explanation.
+# Freeze it, and fit the recalibration on rows that it was not trained on. The
+# result estimates a new prevalence, and gives probabilities there.
+
+# %% tags=["nbval-ignore-output"]
+finished = SVC().fit(X[::2], y[::2])
+model = SwitchingClassifier(FrozenEstimator(finished), random_state=seed)
+model.fit(X[1::2], y[1::2])
+
+kept = (y_new == 3) | (np.arange(len(y_new)) % 5 == 0)  # mostly threes
+found = model.estimate_prevalence(X_new[kept])
+shifted = model.predict_proba(X_new[kept], prevalence=found.estimate)
+threes_share = np.mean(y_new[kept] == 3)
+assert abs(found.estimate[0] - threes_share) < 0.1
+print(f"Threes: {threes_share:.0%}, estimated at {found.estimate[0]:.0%}")
+print(f"Log loss there: {log_loss(y_new[kept], shifted):.2f}")
+
+# %% [markdown]
+# ### Checks with true classes
 #
-# ## What to use
+# Compare a model's log loss on new rows with a richer model's, and its stated
+# chances for each class with the shares that occur. To find wrong labels, take
+# each row's probabilities from a model that did not see it.
+
+# %% tags=["nbval-ignore-output"]
+simple = LogisticRegression(C=0.01).fit(X, y).predict_proba(X_new)
+print(f"Log loss: {log_loss(y_new, simple):.2f}, against the ensemble's above")
+for digit, column in zip([3, 5, 8], simple.T, strict=True):
+    occurred, stated = calibration_curve(y_new == digit, column, n_bins=3)
+    print(f"Digit {digit}: stated {stated.round(2)}, true {occurred.round(2)}")
+
+labels = np.unique(y, return_inverse=True)[1]
+labels[:10] = (labels[:10] + 1) % 3  # spoil ten
+held_out = cross_val_predict(
+    LogisticRegression(), X, labels, method="predict_proba"
+)
+suspects = np.argsort(held_out[np.arange(len(X)), labels], kind="stable")[:10]
+assert (suspects < 10).sum() >= 6
+print(f"Spoilt, of the ten least likely labels: {(suspects < 10).sum()}")
+
+# %% [markdown]
+# ### A curve for your own table
 #
-# | What you have | What you want | What to use |
-# |---|---|---|
-# | Freedom to choose the model | Probabilities | A flexible model trained by cross-entropy, with temperature scaling. An ensemble, if you can pay for it. |
-# | A finished model with a score | Probabilities | Platt, temperature or isotonic recalibration |
-# | Probabilities | The same at a new prevalence | A logit shift, and [an estimate of the prevalence](../book/prevalence.md) if need be |
-# | A learner that you can reweight but not tune, with only labels or a flat score | Probabilities | **Class switching**, by [the recipe](hard_labels.ipynb) or the estimator's `method="refit"` |
-# | Simple boundaries that must stay simple, and that turn with prevalence | A rule for each prevalence, and probabilities | **Class switching**, with the homotopy loss |
-# | Pairwise classifiers, and points without true classes | Evidence that the answers fit no probabilities | **The consistency test**, with sampling error and the sure loss. A pass proves nothing. |
-# | A model, and true classes | To know whether it is right | A calibration test, and the log loss of a richer model |
-# | New inputs | To find the out-of-distribution ones | An ensemble's low confidence |
-# | Training labels | To find the wrong ones | A low probability of the given label |
-#
-# These rows rest on one set of images, and on three simulated problems in at
-# most four dimensions, each at one sample size. Try the two likeliest tools on
-# your own validation data.
-#
-# > **Take-away.** Recalibration corrects the value of a score, and cannot
-# > separate points that share one. Class switching can, because it draws a new
-# > boundary at each prevalence. That can be worth its cost when the classifier
-# > is fixed or must be simple. When it is not, each of our comparisons had a
-# > flexible model that was both cheaper and better.
-#
+# Choose the ridge by the Brier loss on validation rows. If the largest does as
+# well as any, as on these Wisconsin breast cancer data, keep logistic
+# regression.
+
+# %% tags=["nbval-ignore-output"]
+table, diagnosis = load_breast_cancer(return_X_y=True, as_frame=True)
+X, X_new, first, first_new = train_test_split(
+    table, diagnosis == 0, test_size=0.5, random_state=seed
+)
+weights = compute_sample_weight("balanced", first_new)
+for ridge in 1e-6, 1e-4, 1e-2, 1, 100:
+    curve = curve_of_lines(X, first, ridge)
+    miss = posterior_of_curve(curve, X_new) - first_new
+    print(f"Ridge {ridge:g}: Brier loss {np.mean(weights * miss**2):.3f}")
+
+intercept, *slopes = curve([0.05])[:, 0]  # the rule at a prevalence of 5%
+assert np.mean((intercept + X_new @ slopes > 0) == first_new) > 0.85
+
+# %% [markdown]
 # ## Objections to the comparisons
 #
 # <!-- site-only -->
 #
-# **Nobody can tune against the true posterior.** True. In practice you would
-# choose by a held-out log loss, which is noisier, so expect every tuned method
-# to do somewhat worse. The win on the wave does not rest on this, since class
-# switching had no setting to choose with the default machine. On the fan it
-# chose its last $\sigma$ among three values, while Exercise 1 bounds one
-# recalibrated line under any setting.
+# **Nobody can tune against the true posterior.** True, and it flatters every
+# method that has a setting. On the real tables, cross-validation chose.
 #
-# **Some searches stopped at the edge of their list.** They did, on both sides.
-# On the wave, class switching chose its most flexible machine, the three
-# recalibrations their strongest penalty, isotonic regression its narrowest
-# kernel, boosting its fewest trees, and the networks their weakest penalty. On
-# the fan, kernel logistic regression and the refitted logistic lines chose
-# their weakest penalty, and the recalibrated lines their strongest. Longer
-# lists could reorder methods that are close, such as the tuned machines. Class
-# switching is also limited by its grid, which has only 19 prevalences on the
-# wave.
+# **Some searches stopped at the edge of their list.** They did, on both sides,
+# so longer lists could reorder methods that are close.
 #
-# **The fan was made for the method.** Yes: every contour of its posterior is
-# exactly a line. Where the contours curve, the lines have an error that no
-# amount of data removes. And 49 lines are no longer a rule to apply by hand.
-# What stays simple is the one line for the prevalence at hand.
+# **The fan was made for the method.** Yes, and we designed the curve with the
+# fan in view. The bent fan and the real tables are there for that reason. We
+# also tried only one sample size, and one small budget for the networks.
 #
-# **More data would change the order.** It might, and we did not measure it.
-# The wave and the fan have 2,000 samples throughout. More can hardly help one
-# recalibrated line, which is already near its limit. It should help both class
-# switching and the flexible models.
+# **To try other settings,** edit the scripts `benchmarks/right_tool_*.py`.
+# [The status page](../book/status.md) gives the command for each stored file.
 #
-# **The networks were not tuned.** True, and the 500 steps may suit one side
-# better. The family also had a choice of two methods, and the plain network
-# had none. So the table compares them at one small budget, and does not show
-# the best that either can do.
-#
-# **A wrong model need only be made consistent to pass.** Yes. We return to the
-# five Gaussian classes, and measure the total variation distance from the true
-# posterior. One logistic regression for all the classes takes every ratio from
-# the same five probabilities, so its ratios always multiply correctly.
-
-
-# %% tags=["nbval-ignore-output"]
-def distance(estimate):
-    return np.abs(estimate - exact.T).sum(axis=1) / 2
-
-
-of_pairs = distance(stated)
-of_one = distance(LogisticRegression().fit(*sample(1000)).predict_proba(new))
-assert of_one.mean() > 0.75 * of_pairs.mean()
-print(f"Pairs, at the flagged points: {of_pairs[flagged].mean():.2f}")
-print(f"Pairs, at the other points: {of_pairs[~flagged].mean():.2f}")
-print(f"One model for all classes, never flagged: {of_one.mean():.2f}")
-
-# %% [markdown]
-# All three are far off. A flag shows that some pair is wrong at that point,
-# but the pairs can also be wrong in ways that agree. So the test can reject a
-# model, and cannot pick out the points at which to trust it.
-#
-# **To try other settings,** edit the scripts in `benchmarks/`, which list each
-# method's choices and remake the stored files. The last command needs the four
-# files of Fashion-MNIST, which Debian packages as `dataset-fashion-mnist`.
-
-# %% tags=["hide-input"]
-for run in [*stored.values(), json.loads(fashion["record"].item())]:
-    print(f"{run['command']}  # {run['cpu_seconds']} CPU seconds")
-
-# %% [markdown]
 # ## Exercises
 #
 # > **Exercise 1.** Perhaps logistic regression chose a poor direction on the
@@ -1048,44 +998,48 @@ for run in [*stored.values(), json.loads(fashion["record"].item())]:
 # **Solution.** The least error for a score is the square root of its grouping
 # loss. To estimate it, sort many points by the score, cut them into narrow
 # bins, and take the mean of $p$ in each bin as $m(s)$. Then try every
-# direction. The best is about as poor as the recalibrated lines in the figure,
+# direction. The best is about as poor as the recalibrated lines in the table,
 # so neither the direction nor the amount of data is to blame.
 
 # %% tags=["solution"]
 points, p = fan(50_000, np.random.default_rng(0))
 limits = []
 for direction in np.linspace(0, np.pi, 36, endpoint=False):
-    order = np.argsort(margins([direction, 0], points))
+    order = np.argsort(points @ [np.cos(direction), np.sin(direction)])
     bins = p[order].reshape(100, -1)
     limits.append(error(bins.mean(axis=1, keepdims=True), bins))
-assert min(limits) > 1.5 * errors_of("fan")["Switching, homotopy loss"].mean()
+assert min(limits) > 1.5 * means.Fan["Switching, homotopy loss"]
 print(f"No linear score can have an error below {min(limits):.2f}.")
 
 # %% [markdown]
-# > **Exercise 2.** If most of the discrepancy is luck, then averaging each
-# > pair's log ratio over several seeds should shrink it. Predict its variance
-# > for the mean of five seeds, and check. Does the share of inconsistent
-# > images fall as much?
+# > **Exercise 2.** How much of a garment's discrepancy stays with the image
+# > when the seed changes? Then make a family whose discrepancy is luck alone,
+# > and see which images it flags on the paper's grid.
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Averaging leaves $\mu$ alone, and divides the variance of $e$
-# by five. So if a share $\rho$ of the variance stays with the image, the share
-# $\rho + (1-\rho)/5$ remains. The sure loss falls too. But the share of
-# inconsistent images hardly moves, because on a hard image even the smaller
-# discrepancy spans many steps of the grid.
+# **Solution.** Write $c = \mu + e$, where $\mu$ is the image's mean over all
+# seeds. Two seeds share $\mu$ and have independent $e$, so their correlation
+# is the share of the variance that stays. A plain network is consistent, so
+# taking each pair's ratio from a different one gives $\mu = 0$. Both families
+# flag the images of which the networks are unsure. Near even odds a step of
+# the grid is 0.04 in the log ratio, and almost any discrepancy shows. Beyond
+# odds of 99 to 1 the end bins hide it.
 
 # %% tags=["solution"]
-predicted = shared.mean() + (1 - shared.mean()) / 5
-remaining = discrepancy.mean(axis=0).var() / discrepancy.var(axis=1).mean()
-assert abs(predicted - remaining) < 0.02
-print(f"Variance left: {remaining:.0%}, and predicted {predicted:.0%}")
+log_ratios = log_ratios_of(fashion["test_labels"])
+shared = np.corrcoef(cycle @ log_ratios)[np.triu_indices(5, 1)].mean()
+assert 0.15 < shared < 0.5
+print(f"Share of the variance that stays with the image: {shared:.0%}")
 
-mean_ratios = log_ratios.mean(axis=0) + 1e-6
-averaged = RatioBounds.from_log_ratios(mean_ratios, uniform_grid())
-print(f"Mean sure loss: from {sure_losses.mean():.3f}", end=" ")
-print(f"to {averaged.sure_loss(even).mean():.3f}")
-print(f"Inconsistent: from {flags.mean():.0%}", end=" ")
-print(f"to {1 - averaged.consistent.mean():.0%}")
+logits = fashion["test_logits"].astype(float)
+borrowed = [pairwise_log_ratios(logits[k])[k] for k in range(3)]
+confidence = network[1].mean(axis=0).max(axis=1)
+fifths = np.array_split(np.argsort(confidence.round(9), kind="stable"), 5)
+for name, run in {"A family": log_ratios[0], "Luck alone": borrowed}.items():
+    bounds = RatioBounds.from_log_ratios(np.add(run, 1e-6), uniform_grid())
+    flags = ~bounds.consistent
+    shares = ", ".join(f"{flags[images].mean():.0%}" for images in fifths)
+    print(f"{name} flags {flags.mean():.0%}. From hard to easy: {shares}")
 
 # %% [markdown]
 # ## Further reading
@@ -1096,5 +1050,14 @@ print(f"to {1 - averaged.consistent.mean():.0%}")
 # Blundell](../book/bibliography.md#lakshminarayanan-2017) make the case for
 # ensembles. [Perez-Lebel, Le Morvan and
 # Varoquaux](../book/bibliography.md#perez-lebel-2022) estimate the grouping
-# loss of real networks. Our first case is the method of [Wang, Shen and
-# Liu](../book/bibliography.md#wang-2008).
+# loss of real networks.
+#
+# On the wave we used the method of [Wang, Shen and
+# Liu](../book/bibliography.md#wang-2008). The JOUS-Boost of [Mease, Wyner and
+# Buja](../book/bibliography.md#mease-2007) gets probabilities from boosted
+# trees in the same way, by resampling the classes. [Bach, Heckerman and
+# Horvitz](../book/bibliography.md#bach-2006) show that a linear classifier
+# gains by changing its slope with the costs of errors, and not only its
+# intercept, and compute that whole path for an SVM. [Alexandari, Kundaje and
+# Shrikumar](../book/bibliography.md#alexandari-2020) show that it pays to
+# recalibrate before estimating a prevalence by maximum likelihood.
