@@ -10,7 +10,7 @@ The interval of a log ratio is built in three steps:
 2. It is divided by the root of the refits' `reliability`. A score that is partly noise is shrunk by
    its recalibration, and so is its spread, while the truth stays where it is.
 3. The interval reaches t standard errors to each side. Student's t allows for few resamples or few
-   groups. Each route may then stretch it: see `Route.interval`.
+   groups. Each route may then stretch it: see `Route.interval`, and `open_tails`.
 
 With a well-specified model, at 95% the bounds should hold a row's true posteriors at least that
 often. benchmarks/sampling_error.py counts how often they do.
@@ -29,7 +29,7 @@ from companion._shared.arrays import Codes, Floats, Mask
 from companion.bounds import RatioBounds
 from companion.estimator import _models
 from companion.estimator._folds import Folds
-from companion.estimator._intervals import Spread
+from companion.estimator._intervals import Spread, open_tails
 from companion.estimator._options import is_trained
 from companion.estimator._pairs import run
 from companion.estimator._routes import Route
@@ -176,7 +176,8 @@ class SamplingError:
     freedom : array of shape (pairs,)
         The degrees of freedom of that error. They are 0 if a class has a single group.
     cautious : bool
-        True in a stored fit whose scales leave out the reliability. Its margins are wider instead.
+        True in a stored fit whose scales leave out the reliability. It keeps its own margins,
+        which are wider near even odds, and its tails are not opened.
     """
 
     refits: list[Route]
@@ -261,4 +262,5 @@ class SamplingError:
             return bins.with_log_intervals(estimate - np.inf, estimate + np.inf)
         miss = self._miss_each_end(confidence, bins.n_classes)
         spread = self._spread(route.shared(X), estimate, miss, n_jobs)
-        return bins.with_log_intervals(*route.interval(X, spread, bins, n_jobs))
+        bounds = bins.with_log_intervals(*route.interval(X, spread, bins, n_jobs))
+        return bounds if self.cautious else open_tails(bounds)

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from companion import RatioBounds
-from companion.estimator._intervals import admit
+from companion.estimator._intervals import admit, open_tails
 from companion.estimator._resampling import (
     Reading,
     SamplingError,
@@ -176,6 +176,18 @@ def test_the_share_of_signal_is_recovered_from_refits_that_share_some_noise(sign
     assert reliability(correlation, share, 100) == pytest.approx(signal, abs=0.03)
     assert reliability(correlation, share, 1) == 1
     assert reliability(np.array(agreement(readings[:2], classes)), share, 100) == 0.01
+
+
+def test_far_ends_move_outward_and_no_flag_is_lost():
+    far = np.log(100)
+    low = np.array([[1, 1], [far + 1, far + 6], [-far - 2, 1]])
+    high = np.array([[far + 9, 2], [far + 2, far + 7], [2, far + 1]])
+    bounds = RatioBounds.from_log_ratios(low).with_log_intervals(low, high)
+    opened = open_tails(bounds)
+    assert opened.consistent.tolist() == bounds.consistent.tolist() == [True, False]
+    low[2, 0] = -far - 6
+    high[:2, 0] = far + 27, far + 6
+    assert np.allclose(opened.log_intervals(), [low, high])
 
 
 def test_only_consistent_rows_are_stretched_to_admit_the_densities():
