@@ -6,6 +6,8 @@ lost_readings  Plates are called whole, and again with a tenth of each column's 
 undecided      With known Gaussian densities: how many rows are undecided, how many of the decided
                ones get the Bayes label, and how often the interval holds the true probability.
 near_cutoff    The same for results by a cut-off, against the ideal cut-off on the true ratio.
+limits         Surveys whose readings under a detection limit are written as "<LIMIT": how often the
+               interval holds the true prevalence.
 
     python benchmarks/audit_calls.py [PART ...] [--repeats N]
 """
@@ -26,11 +28,15 @@ from companion.audit.model.calls import Calls, decide
 from companion.audit.model.choices import make_model
 from companion.audit.model.fitted import Fitted
 from companion.audit.model.gaps import Leeway, Question
+from companion.audit.rule.plate import classify
 
 RESULT = Path(__file__).parent / "results" / "audit_calls.json"
 LOST_SHARE = 0.1
 NEW_ROWS = 1_200
 SPECIFICITY = 0.95
+SURVEY_ROWS = 3_000
+RARE = 0.05
+LIMITS = (0, 1, 5, 20)
 
 
 class Plates(NamedTuple):
@@ -64,6 +70,9 @@ DENSITIES = {
     "2 overlapping classes of 20 rows": Densities(2, 20, 5, 1.2),
     "2 overlapping classes of 500 rows": Densities(2, 500, 5, 1.2),
     "3 overlapping classes of 100 rows, 30 columns": Densities(3, 100, 30, 2.0),
+    "2 overlapping classes of 50 rows, 30 columns": Densities(2, 50, 30, 2.0),
+    "2 overlapping classes of 100 rows, 100 columns": Densities(2, 100, 100, 2.0),
+    "2 clear classes of 30 rows, 100 columns": Densities(2, 30, 100, 4.0),
 }
 
 
@@ -125,7 +134,10 @@ def undecided(rng: Generator) -> Figures:
         yield f"{name}: undecided", doubted.sum(), len(y)
         yield f"{name}: Bayes label if decided", is_bayes[decided].sum(), int(decided.sum())
         yield f"{name}: Bayes label if undecided", is_bayes[doubted].sum(), int(doubted.sum())
-        yield f"{name}: interval holds", held.sum(), int(np.sum(calls.status != "inconsistent"))
+        given = calls.status != "inconsistent"
+        widths = calls.of_call(assessed.high - assessed.low)
+        yield f"{name}: interval holds", held[given].sum(), int(given.sum())
+        yield f"{name}: interval's width", widths[given].sum(), int(given.sum())
 
 
 def near_cutoff(rng: Generator) -> Figures:
@@ -144,5 +156,21 @@ def near_cutoff(rng: Generator) -> Figures:
         yield f"{name}: ideal result if undecided", agrees[doubted].sum(), int(doubted.sum())
 
 
+def limits(rng: Generator) -> Figures:
+    _, rule = trials.audit(as_table(trials.antibody(rng, [300, 300])))
+    X, y = trials.antibody(rng, rng.multinomial(SURVEY_ROWS, [1 - RARE, RARE]).tolist())
+    for limit in LIMITS:
+        written = np.where(limit > X, f"<{limit}", X.astype(str))
+        found, _ = classify(rule, as_table((written, np.full(len(y), "")), rule.schema))
+        yield f"limit {limit}: readings under it", np.sum(limit > X), len(y)
+        yield f"limit {limit}: withheld", found["prevalence_interval"] is None, 1
+        if found["prevalence_estimate"] and found["prevalence_interval"]:
+            low, high = found["prevalence_interval"][1]
+            yield f"limit {limit}: estimate", found["prevalence_estimate"][1], 1
+            yield f"limit {limit}: interval holds", low <= RARE <= high, 1
+
+
 if __name__ == "__main__":
-    trials.run_trials(__doc__, {lost_readings: 4, undecided: 10, near_cutoff: 10}, RESULT)
+    trials.run_trials(
+        __doc__, {lost_readings: 4, undecided: 40, near_cutoff: 10, limits: 40}, RESULT
+    )

@@ -69,6 +69,12 @@ def sera(rng: Generator, counts: list[int]) -> Rows:
     return rng.lognormal(np.outer(y, [1.8, 0.2]), 0.42), y
 
 
+def antibody(rng: Generator, counts: list[int]) -> Rows:
+    """One log-normal level, with the medians 1 and 20."""
+    y = np.repeat([0, 1], counts)
+    return rng.lognormal(3.0 * y)[:, None].round(3), y
+
+
 def as_table(rows: Rows, schema: Schema | None = None, **extras: np.ndarray) -> Dataset:
     """Pass rows through a CSV file. The extra columns are named for their options: group or by."""
     X, y = rows
