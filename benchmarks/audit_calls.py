@@ -143,7 +143,7 @@ def undecided(rng: Generator) -> Figures:
 def near_cutoff(rng: Generator) -> Figures:
     for name, gap in {"strong assay": 3.3, "weak assay": 1.2}.items():
         data = as_table(trials.gaussian(rng, [200, 100], gap))
-        _, rule = trials.audit(data, positive="1", specificity=SPECIFICITY)
+        _, rule = trials.quick_audit(data, positive="1", specificity=SPECIFICITY)
         X, y = trials.gaussian(rng, [NEW_ROWS // 2] * 2, gap)
         calls = rule.call(as_table((X, y), rule.schema))
 
@@ -157,7 +157,7 @@ def near_cutoff(rng: Generator) -> Figures:
 
 
 def limits(rng: Generator) -> Figures:
-    _, rule = trials.audit(as_table(trials.antibody(rng, [300, 300])))
+    _, rule = trials.quick_audit(as_table(trials.antibody(rng, [300, 300])))
     X, y = trials.antibody(rng, rng.multinomial(SURVEY_ROWS, [1 - RARE, RARE]).tolist())
     for limit in LIMITS:
         written = np.where(limit > X, f"<{limit}", X.astype(str))
@@ -172,5 +172,5 @@ def limits(rng: Generator) -> Figures:
 
 if __name__ == "__main__":
     trials.run_trials(
-        __doc__, {lost_readings: 4, undecided: 40, near_cutoff: 10, limits: 40}, RESULT
+        __doc__, {lost_readings: 4, undecided: 30, near_cutoff: 10, limits: 100}, RESULT
     )

@@ -53,8 +53,9 @@ def cutoffs(rng: Generator) -> Figures:
     for name, setting in CUTOFFS.items():
         X, y = setting.assay(rng, setting.counts)
         extras = {"group": np.arange(len(y)) // 3} if setting.assay is trials.donors else {}
+        data = as_table((X, y), None, **extras)
         targets = {"specificity": setting.specificity, "sensitivity": setting.sensitivity}
-        measured, rule = trials.audit(as_table((X, y), None, **extras), positive="1", **targets)
+        measured, rule = trials.quick_audit(data, positive="1", **targets)
         point = measured["operating_point"]
         assert point
 
@@ -86,7 +87,7 @@ def wrong_model(rng: Generator) -> Figures:
 
 def new_files(rng: Generator) -> Figures:
     sites = rng.choice(list("NSEW"), 400)
-    measured, rule = trials.audit(as_table(trials.gaussian(rng, [200] * 2), by=sites))
+    measured, rule = trials.quick_audit(as_table(trials.gaussian(rng, [200] * 2), by=sites))
     yield "caution on Subsets", findings.subsets(measured)[0]["level"] != "ok", 1
     for size in (96, 2000):
         counts = rng.multinomial(size, [0.9, 0.1]).tolist()

@@ -4,7 +4,7 @@ The tables have 30 measurements with four decimals, an identifier and overlappin
 large ones have three classes, and those of 500 rows two and ten. One cell in a hundred is empty,
 and one in a hundred is "<0.01".
 
-    python benchmarks/audit_speed.py [--rows 100000 1000000] [--xlsx-rows 100000] [--classes 2 10]
+    python benchmarks/audit_speed.py [--rows 100000] [--xlsx-rows 100000] [--classes 2 10]
 """
 
 import argparse
@@ -103,7 +103,7 @@ def measure(file_format: str, n_rows: int, n_classes: int = len(SHARES)) -> Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--rows", type=int, nargs="*", default=[100_000])
     parser.add_argument("--xlsx-rows", type=int, nargs="*", default=[100_000])
     parser.add_argument("--classes", type=int, nargs="*", default=[2, 10])
     args = parser.parse_args()

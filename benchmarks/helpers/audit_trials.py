@@ -5,15 +5,19 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from companion import SwitchingClassifier
 from companion._shared.arrays import Codes, Floats
 from companion._shared.environment import describe
 from companion._shared.files import write_text
+from companion.audit.model import fitted
 from companion.audit.model.choices import make_model
 from companion.audit.options import Request
 from companion.audit.reading.dataset import Dataset, load, load_new
@@ -96,6 +100,12 @@ def audit(data: Dataset, **options: object) -> tuple[Measured, LockedRule]:
     study = run_study(data, model, Goal.of(request, data), with_final=True)
     assert study.final
     return study.measured, LockedRule.from_audit(study.final, data.schema, study.measured, "ok")
+
+
+def quick_audit(data: Dataset, **options: object) -> tuple[Measured, LockedRule]:
+    """The same with few resamples, which change no probability, cut-off or estimate."""
+    with patch.object(fitted, "SwitchingClassifier", partial(SwitchingClassifier, resamples=2)):
+        return audit(data, **options)
 
 
 def run_trials(description: str, parts: dict[Trial, int], result: Path) -> None:

@@ -1,6 +1,7 @@
 """Set out the calls row by row: the spreadsheets, a plate's wells, and the rows to look at."""
 
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +34,11 @@ class Predictive(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """Tables, of which so many stand side by side."""
+    """Tables, of which so many stand side by side, and whether they show the readings."""
 
     tables: list[Table]
-    abreast: int
+    abreast: int = 1
+    with_readings: bool = False
 
 
 def audit_table(data: Dataset, calls: Calls, folds: Codes, measured: Measured) -> pd.DataFrame:
@@ -117,11 +119,14 @@ def _results(data: Dataset, calls: Calls) -> dict[str, np.ndarray]:
 def wells(new: Dataset, calls: Calls, with_score: bool) -> Blocks:
     """A plate's samples and then its controls, in tables that stand side by side on a page."""
     if (~is_excluded(new)).sum() > LARGEST_PLATE:
-        return Blocks([], 1)
+        return Blocks([])
     columns = {"Row": new.rows} if new.wells.positions is None else {"Well": new.wells.positions}
     columns["Sample"] = new.wells.names
-    if len(new.wells.typed) <= MOST_READINGS:
-        columns |= {f"{name} ": cells for name, cells in new.wells.typed.items()}
+    with_readings = len(new.wells.typed) <= MOST_READINGS
+    if with_readings:
+        for name, cells in new.wells.typed.items():
+            # The space keeps a measurement apart from a heading of ours, such as Score.
+            columns[f"{name} "] = np.array([_shortened(cell) for cell in cells.tolist()])
     if with_score and calls.score is not None:
         columns["Score"] = np.where(calls.no_result, "", np.char.mod("%.2f", calls.score))
     results = calls.result_names(new.classes)
@@ -139,10 +144,16 @@ def wells(new: Dataset, calls: Calls, with_score: bool) -> Blocks:
     controls = [line(i) for i in np.flatnonzero(is_control(new))]
     head = [*columns, "Result"]
     control_head = [head[0], "Control", *head[2:-1], "Reads"]
-    return _in_blocks([Table(head, samples), Table(control_head, controls)])
+    cut, abreast = _in_blocks([Table(head, samples), Table(control_head, controls)])
+    return Blocks(cut, abreast, with_readings)
 
 
-def _in_blocks(tables: list[Table]) -> Blocks:
+def _shortened(reading: str) -> str:
+    """A reading as it was typed, unless a computer has left it with a dozen decimals."""
+    return f"{float(reading):.6g}" if re.fullmatch(r"-?\d+\.\d{7,}", reading) else reading
+
+
+def _in_blocks(tables: list[Table]) -> tuple[list[Table], int]:
     """Cut tables into as few blocks as fill the width of a page, and none longer than one."""
     lines = [line for table in tables for line in table.rows]
     widths = [max(len(cell.text) for cell in column) + 2 for column in zip(*lines, strict=True)]
@@ -151,7 +162,7 @@ def _in_blocks(tables: list[Table]) -> Blocks:
     for table in tables:
         length = np.clip(math.ceil(len(table.rows) / abreast), 1, PAGE_LINES)
         cut += [Table(table.head, table.rows[part]) for part in blocks(len(table.rows), length)]
-    return Blocks(cut, int(abreast))
+    return cut, int(abreast)
 
 
 def to_look_at(data: Dataset, calls: Calls) -> list[Table]:
