@@ -362,7 +362,7 @@ def test_the_mean_of_each_pair_of_wells_is_proved_by_that_pair(plate):
 @pytest.mark.parametrize("last", ["OK", "0.9"])
 def test_an_unheaded_last_column_shifts_nothing(plate, last):
     rows = [f"{1001 + i},0.{i + 1},0.3,{last}" for i in range(6)]
-    with pytest.raises(ValueError, match="row 2 has .* beyond the last of the 3 columns"):
+    with pytest.raises(ValueError, match="row 2 has .* beyond the last of 3 columns"):
         plate("Sample,IgG,IgM", *rows)
     assert plate("Sample,IgG,IgM,flag", *rows).X[0].tolist() == [0.1, 0.3]
 

@@ -217,7 +217,7 @@ def _padded(rows: Iterable[Row], width: int, needed: int, marks: Marks) -> Itera
             row.cells.extend([""] * (width - size))
         elif size > width and (extra := " ".join(row.cells[width:]).strip()):
             raise ValueError(
-                f"row {row.number} has {quote(extra)} beyond the last of the {width} columns. "
+                f"row {row.number} has {quote(extra)} beyond the last of {count(width, 'column')}. "
                 "Give each column a name, in its place: a first column of row names needs one too. "
                 "Put quotes around cells that hold the separator, such as a decimal comma, or name "
                 "another with --separator."

@@ -15,7 +15,7 @@ from companion.audit.reading.header import ROW_NAME
 from companion.audit.reading.labels import read_levels, recurs
 from companion.audit.reading.roles import Kind, Role, kind_of, mostly, named_like, stem
 from companion.audit.reading.table import Table
-from companion.audit.reading.words import count, name_rows, name_words, shape
+from companion.audit.reading.words import name_rows, name_words, shape
 
 __all__ = ["Kind", "Wells"]
 
@@ -117,8 +117,8 @@ def of_plate(
     controls = (kinds != Kind.SAMPLE) & (barred == "")
     if controls.any():
         table.notes.append(
-            f"By name or type, {count(controls.sum(), 'row')} of blanks, controls and standards "
-            f"count in no estimate: {name_rows(table.rows[controls])}."
+            "Known by name or type as blanks, controls or standards, and left out of the "
+            f"estimates: {name_rows(table.rows[controls])}."
         )
     return _describe(table, sample, others, y, kinds, barred)
 
