@@ -2,8 +2,9 @@
 
     python benchmarks/false_alarms.py [--seed N] [--draws N] [--sets NAME ...] [--out DIR]
 
-Each development data set of peers_data.py is checked whole, and in random draws of 200 rows. Each draw also
-gets a new file of 96 other rows at another prevalence. Then one fault at a time is planted.
+Each development data set of peers_data.py is checked whole, and in random draws of 200 rows. Each
+draw also gets a new file of 96 other rows at another prevalence. Then one fault at a time is
+planted.
 """
 
 import argparse
