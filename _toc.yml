@@ -52,6 +52,7 @@ parts:
       - file: book/rerun
       - file: book/audit
       - file: book/tables
+      - file: book/outputs
       - file: book/estimator
       - file: book/prevalence
       - file: book/evidence

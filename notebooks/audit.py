@@ -52,16 +52,17 @@ missing = None  # a text that marks a lost reading, or a list of them
 above = None  # a text that marks a reading above the range, or a list
 below = None  # a text that marks a reading below the range, or a list
 decimal = None  # point or comma, if the file leaves it open
-encoding = None  # the text encoding, if the guess is wrong
+separator = None  # comma, semicolon, tab, bar or space, if it is not found
+encoding = None  # the text encoding, if it is not found
 sheet = None  # the worksheet of file
 apply_sheet = None  # the worksheet of apply
 seed = 0  # decides the folds (0 or more)
 jobs = 1  # cores to use, from 1 to 1024, or -1 for all
 
 # %% tags=["hide-input"]
-import contextlib
 import html
 import tempfile
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +86,8 @@ rules = {
     **dict.fromkeys(["apply", "save"], optional_path),
     **dict.fromkeys(["positive", "specificity", "sensitivity"], optional(str)),
     **dict.fromkeys(["group", "by", "weights", "decimal"], optional(str)),
-    **dict.fromkeys(["encoding", "sheet", "apply_sheet"], optional(str)),
+    **dict.fromkeys(["separator", "encoding"], optional(str)),
+    **dict.fromkeys(["sheet", "apply_sheet"], optional(str)),
     **dict.fromkeys(["columns", "ignore", "keep"], names),
     **dict.fromkeys(["missing", "above", "below"], names),
     **dict.fromkeys(["where", "merge", "drop_label"], names),
@@ -138,12 +140,10 @@ def wines(**counts):
     return table.reset_index(drop=True).rename_axis("sample_id")
 
 
-# The example's files go to a scratch folder. We work inside it, so that the
-# report records their names and not its path.
+# The example's files go to a scratch folder.
 example = file is None
 scratch = tempfile.TemporaryDirectory()
 folder = Path(scratch.name)
-place = contextlib.nullcontext()
 if example:
     typed = wines(first=200, second=200, third=200).astype(str)
     typed.iloc[0, 3] = typed.iloc[0, 3].upper()
@@ -161,13 +161,9 @@ if example:
 as_told = example and model == "logistic"
 as_told &= all(options[name] is None for name in rules if name != "model")
 results = (out or folder / "results").absolute()
-target = results
 if as_told:
-    place = contextlib.chdir(folder)
-    file = "wine.csv"
-    target = results if out else "results"
     options |= {"positive": "third", "specificity": 0.95}
-    options |= {"apply": "batch.csv", "save": "wine.rule"}
+    options |= {"apply": folder / "batch.csv", "save": folder / "wine.rule"}
 
 # %% [markdown]
 # ## The report
@@ -180,11 +176,10 @@ if as_told:
 # and writes a report that starts with a verdict.
 
 # %%
-with place:
-    summary = audit_file(file, label, target, **options)
+summary = audit_file(file, label, results, **options)
 classes = summary["classes"]
 point = summary["operating_point"]
-print(summary["verdict"]["headline"].partition(". ")[0] + ".")
+print(textwrap.fill(summary["verdict"]["headline"], 79))
 
 # %% tags=["hide-input"]
 page = (results / "report.html").read_text("utf-8")
@@ -295,6 +290,10 @@ if as_told:
 #   put another class first; [the manual](../book/audit.md#statuses) has the
 #   exact condition.
 # - **Decided.** None of these applies.
+#
+# On a new plate, a sample whose wells disagree gets no result either. And if
+# the whole plate looks unlike the audited file, as it would in another unit,
+# none of its rows is decided.
 
 # %% tags=["hide-input"]
 rows = pd.read_csv(
@@ -390,8 +389,10 @@ if as_told:
 #
 # <!-- site-only -->
 #
-# With density ratios we can answer a low prevalence by calling the class less
-# readily. That protects the PPV, at the cost of sensitivity.
+# The audit draws this for each class. A cut-off keeps its sensitivity in every
+# population, and only the predictive values move. Without a cut-off, each row
+# is called its most probable class anew. A rare class is then called less
+# readily, which protects the PPV at the cost of sensitivity.
 
 # %% tags=["hide-input"]
 j = int(np.argmin(summary["class_counts"]))
@@ -402,17 +403,19 @@ show(figure, "Predictive values, sensitivity and accuracy against prevalence.")
 for entry in curve:
     if entry["prevalence"] in (0.05, 0.5):
         share = entry["prevalence"]
-        found = entry["sensitivity"]["value"]
-        print(f"Sensitivity at a prevalence of {share:.0%}: {found:.0%}")
+        ppv = entry["ppv"]["value"]
+        found = "never called" if ppv is None else f"{ppv:.0%}"
+        print(f"PPV at a prevalence of {share:.0%}: {found}")
 
 # %% [markdown]
-# > **Figure (Rates against prevalence).** Each row is called its most
-# > probable class anew at each prevalence. A line fades where the table has
-# > too few rows to pin it down.
+# > **Figure (Rates against prevalence).** The rates of the class that we seek.
+# > The vertical line marks the prevalence of the audit, at which the report's
+# > first table gives them. Shading shows the 95% intervals, and a line fades
+# > where the table has too few rows to pin it down.
 #
 # For a new batch, the audit asks which mixture of the known classes best
-# explains the samples. It also tests whether any mixture does, and says so
-# when the files are too small for that test.
+# explains the samples. It also tests whether any mixture does, and gives no
+# estimate if none does. It says so when the files are too small for that test.
 
 # %%
 new = summary["applied"]
@@ -426,7 +429,7 @@ if new and new["prevalence_estimate"]:
         assert error.estimate < error.calls / 2
     display(table.round(2))
 else:
-    print("Set the parameter apply to estimate the prevalence in a new file.")
+    print("There is no estimate. It needs apply, and a file without a doubt.")
 
 # %% [markdown]
 # > **Table (Counting against estimating).** Each class's share of the new
@@ -445,26 +448,27 @@ else:
 #
 # > **Exercise 1.** "Unseen" rows may be less new than they look. Give 150
 # > wines classes at random, measure each wine four times with a little noise,
-# > and audit a nearest-neighbour classifier. What accuracy do you get, and
-# > which option repairs it?
+# > and audit a nearest-neighbour classifier. What accuracy do you get without
+# > the column that names the wines, and with it?
 
 # %% [markdown] tags=["solution"]
 # **Solution.** A held-out row has a near twin among the training rows, and the
 # model copies the twin's class, so it scores almost perfectly on classes that
-# mean nothing. The verdict warns of the repeats. With `group`, all the rows of
-# a wine are held out together, and the accuracy falls to that of guessing.
+# mean nothing. The verdict can only warn of the twins. Given the names, the
+# audit holds all the rows of a wine out together, and the accuracy falls to
+# that of guessing. The option `group` does the same for any column.
 
 # %% tags=["solution"]
 once = wines(first=150).assign(cultivar=rng.choice(["heads", "tails"], 150))
 repeats = once.loc[once.index.repeat(4)].copy()
 repeats["alcohol"] += rng.normal(0, 0.01, len(repeats))
-path = folder / "repeats.csv"
-repeats.to_csv(path)
+repeats.to_csv(folder / "unnamed.csv", index=False)
+repeats.to_csv(folder / "named.csv")
 nearest = KNeighborsClassifier(1)
-leaky = audit_file(path, "cultivar", folder, model=nearest)
-sound = audit_file(path, "cultivar", folder, model=nearest, group="sample_id")
+leaky = audit_file(folder / "unnamed.csv", "cultivar", folder, model=nearest)
+sound = audit_file(folder / "named.csv", "cultivar", folder, model=nearest)
 assert leaky["accuracy"] > 0.95 and sound["accuracy"] < 0.65
-assert any("--group" in warning for warning in leaky["warnings"])
+assert leaky["warnings"] and sound["group"] == "sample_id"
 print(f"Accuracy with rows held out: {leaky['accuracy']:.0%}")
 print(f"Accuracy with whole wines held out: {sound['accuracy']:.0%}")
 

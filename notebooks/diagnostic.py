@@ -234,7 +234,9 @@ pd.DataFrame(columns, list("ABCD")).round(3)
 # %%
 svm = make_pipeline(StandardScaler(), SVC())
 grid = log_odds_grid(17, 4)
-by_labels = SwitchingClassifier(svm, method="refit", grid=grid, cv=None)
+by_labels = SwitchingClassifier(
+    svm, method="refit", grid=grid, cv=None, resamples=0
+)
 by_labels.fit(X_train, y_train)
 
 agreement, _ = spearmanr(by_labels.predict_proba(X_test)[:, 1], log_ratio)
@@ -453,7 +455,7 @@ assert own_data or drifted.estimate[1] > sound.estimate[1] + 0.05
 # however many people take it. We can make such a test by shuffling the labels.
 
 # %%
-useless = SwitchingClassifier(random_state=seed)
+useless = SwitchingClassifier(resamples=0, random_state=seed)
 useless.fit(X_train, rng.permutation(y_train))
 result = useless.estimate_prevalence(X_test)
 assert own_data or np.ptp(result.interval[1]) > 0.9

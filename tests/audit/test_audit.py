@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -64,6 +65,15 @@ def test_the_summary_counts_what_the_rows_say(out):
     assert bounded.confidence.between(
         bounded.confidence_low - 2e-6, bounded.confidence_high + 2e-6
     ).all()
+
+
+def test_the_manual_names_every_key_and_column(out):
+    manual = (Path(__file__).parents[2] / "book/outputs.md").read_text("utf-8")
+    summary = json.loads((out / "summary.json").read_text())
+    new = summary["applied"]
+    columns = pd.read_csv(out / "rows.csv").filter(regex="^(?!p_|sample_id)").columns
+    names = {*summary, *new, *new["outcomes"][0], *summary["per_class"][0], *columns}
+    assert {name for name in names if f"`{name}`" not in manual} == set()
 
 
 def test_the_new_file_gets_its_prevalence_and_its_calls(out):
@@ -293,6 +303,7 @@ def test_the_command_loads_lightly_and_runs_without_the_books_toolchain(tmp_path
     file = save(assay([9, 9]), tmp_path / "assay.csv")
     script = f"""
 import sys
+from pathlib import Path
 import companion.audit.command
 assert not {{"pandas", "sklearn", "matplotlib"}} & set(sys.modules)
 companion.audit.audit_file({str(file)!r}, "status", {str(tmp_path)!r})

@@ -135,10 +135,10 @@ def test_a_target_inside_the_last_tie_gives_the_nearest_cut_off_that_does_someth
 
 
 @pytest.mark.parametrize("value", [-2.0, 0.0, 2.0])
-def test_a_constant_score_gets_a_cut_off_beside_it(value):
+def test_a_constant_score_gets_a_cut_off_that_meets_the_target(value):
     (found,) = cut([value] * 19, [value] * 19, specificity=0.9)
     assert found["unreachable"] == ["specificity"]
-    assert 0 < abs(found["score"] - value) < 1e-5
+    assert 0 < found["score"] - value < 1e-5
 
 
 def test_copies_of_a_row_in_one_group_and_weights_of_zero_add_nothing():

@@ -140,6 +140,12 @@ def test_a_doubt_about_one_subset_reaches_its_rows_and_the_whole_estimate(rules,
     assert decided["North"] > 0.9 and decided["South"] == 0
 
 
+def test_a_rule_that_may_be_guessing_decides_nothing(audit, tmp_path):
+    summary = audit(assay([30, 30], gap=0), assay([9, 9], gap=0), positive="ill", specificity=0.9)
+    assert summary["verdict"]["level"] == "poor" and summary["applied"]["calls_in_doubt"]
+    assert pd.read_csv(tmp_path / "out/applied.csv").reason.str.contains("guessing").all()
+
+
 def test_one_slip_casts_doubt_on_its_own_row_only(rules, tmp_path):
     frame = unlabelled(80, 16, 0)
     frame.loc[[0, 1], "IgG"] = [-999, 151]

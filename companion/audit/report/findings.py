@@ -130,9 +130,8 @@ def _cutoff(point: OperatingPoint, aim: RateName, target: float) -> Finding:
     if aim in cutoff.get("unreachable", []):
         text = (
             f"No cut-off meets a {aim} of {percent(target)}, short of calling every row "
-            f"{'negative' if is_upper else 'positive'}. The rule has the nearest one that tells "
-            f"any rows apart, with a {aim} of {percent(reached['value'])} and a {other} of "
-            f"{percent(price)}."
+            f"{'negative' if is_upper else 'positive'}. The rule's has a {aim} of "
+            f"{percent(reached['value'])} and a {other} of {percent(price)}."
         )
         return _finding("Cut-off", "caution", [text])
 

@@ -104,10 +104,11 @@ def _results(data: Dataset, calls: Calls) -> dict[str, np.ndarray]:
     reason = calls.reason.copy()
 
     confidence = calls.of_call(calls.assessed.probabilities)
-    for i in np.flatnonzero((status == "decided") & (confidence < 0.5)):  # Only a cut-off does it.
+    is_weak = (calls.zone == POSITIVE) & (status == "decided") & (confidence < 0.5)
+    for i in np.flatnonzero(is_weak):
         reason[i] = (
-            "The score is clear of the cut-off, but less telling than most with this result: "
-            f"its own confidence is {percent(confidence[i])}."
+            "It is clear of the cut-off, but may well be a false alarm: at this prevalence its "
+            f"own confidence is only {percent(confidence[i])}."
         )
     status[is_excluded(data)] = "excluded"
     for i in np.flatnonzero(is_control(data)):

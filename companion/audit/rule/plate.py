@@ -1,7 +1,8 @@
 """Classify a new file by a locked rule: a result for each sample, and the prevalence behind them.
 
 A *doubt* is a sign that the rows are not what the rule was audited on: their unit, their range,
-their mixture or their labels. It leaves none of them decided, and withholds their prevalence.
+their mixture or their labels. It leaves none of them decided, and withholds their prevalence. So
+does a rule that failed its audit.
 """
 
 from dataclasses import dataclass, replace
@@ -53,6 +54,8 @@ def classify(
     found = checks.check_new(new, rule.schema, audited)
     of_rows = [warning.text for warning in found if not warning.whole_file]
     of_file = [warning.text for warning in found if warning.whole_file]
+    if rule.audit["level"] == "poor":
+        of_file.append("The rule is not shown to do better than guessing.")
 
     calls = samples.join_wells(new, rule.call(new))
     counted = np.flatnonzero(new.wells.is_sample)
