@@ -20,6 +20,8 @@ from companion.prevalence._warnings import PrevalenceWarning, look_alikes, reaso
 _ENOUGH_POWER = 0.8  # the customary aim of a study's design
 _LEAST_LOG = -700  # below a row's largest; its exponential is still a normal float
 _NO_SHARE = 1e-6  # a smaller end of an interval is the solver's rounding of 0
+_RARE = 0.02  # a smaller share rests on the tails of the scores, which the cells blur
+_REJECTED = 3.84  # an excess of misfit: the 95% point of chi-squared(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +154,8 @@ def _with_likelihood(matched: Floats, misfit: Misfit, summary: Summary, new: Sam
     """Move the `matched` estimate to, or towards, the likelihood's maximum, which EM finds.
 
     That is the more precise where the recalibrated densities are right, and biased where they are
-    not. So its say falls with its misfit: to nothing, once enough rows show the bias.
+    not. So its say falls with its misfit: to nothing, once enough rows show the bias. Unless
+    they do, a rare class gets no more than EM gives it, so that an absent one gets next to nothing.
     """
     densities = softmax(summary.slope * new.logs.mean(axis=0) + summary.intercepts, axis=1)
     counts = misfit.new_size * new.shares
@@ -163,7 +166,10 @@ def _with_likelihood(matched: Floats, misfit: Misfit, summary: Summary, new: Sam
 
     likeliest = minimise(deviance, (matched + misfit.observed) / 2)
     excess = max(misfit(likeliest)[0] - misfit(matched)[0], 0)
-    return matched + np.exp(-excess / 2) * (likeliest - matched)
+    estimate = matched + np.exp(-excess / 2) * (likeliest - matched)
+    if excess < _REJECTED:
+        estimate = np.where(estimate < _RARE, np.minimum(estimate, likeliest), estimate)
+    return estimate / estimate.sum()
 
 
 def _intervals(region: Region, alike: Mask) -> Floats:

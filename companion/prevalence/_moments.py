@@ -31,7 +31,7 @@ _DOUBTFUL_ROWS = 2.0
 # would act as a prior: it helps where all classes are common, and hurts more where one is rare.
 _BARRIER = 1e-4
 _ROUNDS = 2  # the first finds a prevalence at which to take the posteriors of the second
-_WORKING_FLOOR = 0.05  # spread over that prevalence, which keeps the posteriors' tails light
+_WORKING_FLOOR = 0.2  # spread over that prevalence, which keeps the posteriors' tails light
 
 #: A function of the prevalence that returns its value and its gradient.
 Objective = Callable[[Floats], tuple[float, Floats]]
