@@ -17,7 +17,7 @@ Start at `pipeline`. The data flows one way, through these rooms:
 from importlib import import_module
 from typing import Any
 
-__all__ = ["apply_rule", "audit_file"]
+__all__ = ["apply_rule", "audit_file", "rewrite_rule"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The commands ``companion audit`` and ``companion apply``. `options` declares their flags."""
+"""The commands ``companion audit``, ``apply`` and ``rewrite``. `options` declares their flags."""
 
 import argparse
 import sys
@@ -9,7 +9,7 @@ from companion.audit.options import Command, flag, options_of
 
 
 def add_commands(commands: Any) -> None:
-    """Register both commands with a parser's subparsers."""
+    """Register the commands with a parser's subparsers."""
     audit = commands.add_parser("audit", help="audit a classifier on a CSV or xlsx table")
     _add_arguments(audit, "audit")
     audit.set_defaults(run=run_audit)
@@ -17,6 +17,10 @@ def add_commands(commands: Any) -> None:
     apply.add_argument("rule", metavar="RULE", help="a file from companion audit --save")
     _add_arguments(apply, "apply")
     apply.set_defaults(run=run_apply)
+    rewrite = commands.add_parser("rewrite", help="copy an earlier rule without patients' scores")
+    rewrite.add_argument("old", metavar="OLD_RULE", help="a rule of format 1 or 2")
+    rewrite.add_argument("new", metavar="NEW_RULE", help="the name of its copy")
+    rewrite.set_defaults(run=run_rewrite)
 
 
 def _add_arguments(parser: argparse.ArgumentParser, command: Command) -> None:
@@ -53,6 +57,16 @@ def run_apply(args: argparse.Namespace) -> int:
 
     summary = pipeline.apply_rule(args.rule, args.file, out=args.out, **_given(args, "apply"))
     _print(terminal.plate_text(summary), args.out)
+    return 0
+
+
+def run_rewrite(args: argparse.Namespace) -> int:
+    """Copy the rule, and print the copy's checksum."""
+    from companion.audit import pipeline
+
+    checksum = pipeline.rewrite_rule(args.old, args.new)
+    print(f"The new rule's checksum is {checksum}.")
+    print("The old file is unchanged. Guard it like the audited table, or delete it.")
     return 0
 
 

@@ -64,7 +64,7 @@ def audit_file(file: File, label: str, out: File, **options: Any) -> AuditSummar
     output.check_targets(_path(out), inputs, rule_path)
     model = make_model(request.model, request.seed, request.jobs)
     if rule_path:
-        storage.check_storable(model.estimator)
+        storage.check_storable(model.estimator, rounded=model.trees)
 
     data, new = _load(inputs, request)
     study = run_study(data, model, Goal.of(request, data), with_final=bool(new or rule_path))
@@ -170,6 +170,31 @@ def apply_rule(rule: File, file: File, out: File, **options: Any) -> PlateSummar
     )
     table = rows.new_table(new, calls, applied, bool(locked.cutoffs))
     return output.write_results(_path(out), summary, page, {"applied.csv": output.as_csv(table)})
+
+
+def rewrite_rule(old: File, new: File) -> str:
+    """Copy a rule of format 1 or 2 without its patients' scores. This is ``companion rewrite``.
+
+    Parameters
+    ----------
+    old, new : path
+        The rule, which is left as it is, and its copy, which gives the same results.
+
+    Returns
+    -------
+    str
+        The copy's checksum.
+
+    Raises
+    ------
+    ValueError
+        If the rule is damaged, or its model itself keeps readings.
+    """
+    if _path(new).exists():
+        raise ValueError(f"{new} exists already. Give the copy a new name.")
+    content = LockedRule.from_stored(storage.read(_path(old))).to_bytes()
+    storage.write(_path(new), content)
+    return storage.checksum(content)
 
 
 def _path(name: File) -> Path:

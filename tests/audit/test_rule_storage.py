@@ -1,6 +1,7 @@
 """A rule's file gives the same results under any version, or is refused with the cause."""
 
 import json
+import time
 import zipfile
 from dataclasses import asdict, replace
 from functools import cache
@@ -11,16 +12,26 @@ import pandas as pd
 import pytest
 import skops.io
 from numpy.testing import assert_allclose
-from sklearn import ensemble, linear_model, naive_bayes, preprocessing, svm, tree
+from sklearn import (
+    decomposition,
+    ensemble,
+    linear_model,
+    naive_bayes,
+    neighbors,
+    neural_network,
+    preprocessing,
+    svm,
+    tree,
+)
 from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.pipeline import make_pipeline
 
 from companion import SwitchingClassifier
-from companion.audit import apply_rule, storage
+from companion.audit import apply_rule, audit_file, pipeline, storage
 from companion.audit.model.choices import MODELS, make_model
 from companion.audit.model.transforms import Transform, fit_transforms
-from companion.audit.storage import archive, conversion, own_models, plain, probe
+from companion.audit.storage import archive, conversion, own_models, plain, probe, records
 from companion.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # of models fitted to 60 rows
@@ -55,7 +66,7 @@ def fit(estimator, **options):
     model = SwitchingClassifier(estimator, cv=2, resamples=2, random_state=0, **options).fit(X, y)
     facts = json.loads(members(THREE_CLASSES)["rule.json"])
     del facts["format_version"], facts["probe"]
-    steps = fit_transforms(X.to_numpy(), np.arange(len(X)) % 3, reshape=True)
+    steps = fit_transforms(X.to_numpy(), np.arange(len(X)) % 3, reshape=True, rounded=True)
     facts["fitted"]["transforms"] = [asdict(step) for step in steps]
     return facts, model
 
@@ -104,6 +115,7 @@ def assert_same_answers(model, other):
     assert_allclose(estimates[0].interval, estimates[1].interval, atol=1e-6)
 
 
+SAVED = ["logistic", "forest", "boosting"]
 RECORDED = sorted(DATA.glob("rules/v*/*.rule"))
 
 
@@ -119,16 +131,120 @@ def test_a_rule_from_a_release_gives_the_results_it_gave_then(rule, tmp_path, mo
     pd.testing.assert_frame_equal(now[same], then[same], atol=2e-6)
 
 
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("name", ["logistic", "own"])
+def test_an_earlier_rule_is_rewritten_without_its_patients(version, name, tmp_path, capsys):
+    old = DATA / f"rules/{version}/{name}.rule"
+    new = tmp_path / "new.rule"
+    assert main(["rewrite", str(old), str(new)]) == 0
+    assert archive.sha256(new.read_bytes()) in capsys.readouterr().out
+    assert storage.read(new).format_version == 3
+    assert 40 not in lengths(new) and 40 in lengths(DATA / f"rules/v2/{name}.rule")  # the patients
+    assert b'"roc"' not in members(new)["rule.json"]  # which lists their classes by rank
+    summaries = [apply_rule(rule, PLATE, tmp_path / rule.stem) for rule in (old, new)]
+    assert summaries[0]["applied"] == summaries[1]["applied"]
+    tables = [(tmp_path / rule.stem / "applied.csv").read_text() for rule in (old, new)]
+    assert tables[0] == tables[1]
+    assert main(["rewrite", str(new), str(new)]) == 2
+
+
+@pytest.mark.parametrize("name", ["svm", "forest", "boosting"])
+def test_an_earlier_rule_whose_model_keeps_readings_is_not_rewritten(name, tmp_path, capsys):
+    assert main(["rewrite", str(DATA / f"rules/v2/{name}.rule"), str(tmp_path / "new.rule")]) == 2
+    assert "may keep patients' readings" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def lengths(rule):
+    """The length of every axis and list in a rule's arrays and JSON."""
+
+    def of_json(data):
+        inside = data.values() if isinstance(data, dict) else data
+        if not isinstance(data, dict | list):
+            return set()
+        return {len(data)}.union(*map(of_json, inside))
+
+    found = set()
+    for name, content in members(rule).items():
+        if name.endswith(".npy"):
+            found |= set(archive.load_array(content).shape)
+        elif name.endswith(".json"):
+            found |= of_json(json.loads(content))
+    return found
+
+
+@pytest.fixture
+def assay(tmp_path):
+    ill = np.arange(123) % 2
+    igg = np.exp(np.random.default_rng(0).normal(1.8 * ill, 0.8)).round(4)
+    table = pd.DataFrame({"status": np.where(ill, "ill", "well"), "IgG": igg})
+    table.to_csv(tmp_path / "assay.csv", index=False)
+    return tmp_path / "assay.csv"
+
+
+@pytest.mark.parametrize("model", ["logistic", naive_bayes.GaussianNB()], ids=str)
+def test_an_audit_saves_the_same_bytes_on_another_day_and_no_line_for_a_patient(
+    model, assay, tmp_path, monkeypatch
+):
+    rules = [tmp_path / "first.rule", tmp_path / "second.rule"]
+    options = {"model": model, "positive": "ill", "specificity": 0.9}
+    summary = audit_file(assay, "status", tmp_path / "out", save=rules[0], **options)
+    monkeypatch.setattr(pipeline.provenance, "now", lambda: "2040-01-01T00:00:00+00:00")
+    monkeypatch.setattr(time, "time", lambda: 2.2e9)
+    audit_file(assay, "status", tmp_path / "again", save=rules[1], **options)
+    assert rules[0].read_bytes() == rules[1].read_bytes()
+    assert summary["rule"]["checksum"] == archive.sha256(rules[0].read_bytes())
+    assert not lengths(rules[0]) & {61, 62, 123, 124}
+
+
+@pytest.mark.parametrize("name", ["forest", "boosting"])
+def test_the_splits_of_saved_trees_lie_on_a_grid_and_not_between_readings(
+    name, assay, tmp_path, monkeypatch
+):
+    estimator = quick(name)
+    monkeypatch.setitem(MODELS, name, MODELS[name]._replace(make=lambda seed: estimator))
+    audit_file(assay, "status", tmp_path / "out", model=name, save=tmp_path / "my.rule")
+    stored = storage.read(tmp_path / "my.rule")
+    [transform] = stored.facts["fitted"]["transforms"]
+    parts = records.Parts()
+    records.encode(stored.model.fitted_, parts)
+    trees = [model.trees for model in parts.plain_models]
+    splits = np.concatenate([table.threshold[table.left != plain.LEAF] for table in trees])
+    assert len(splits) > 100 and not (splits % (transform["step"] / 2)).any()
+    assert np.ptp(transform["fences"]) / transform["step"] <= 64
+    assert estimator.min_samples_leaf >= 5
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "svm",
+        svm.SVC(kernel="linear"),
+        neighbors.KNeighborsClassifier(),
+        ensemble.RandomForestClassifier(),
+        ensemble.AdaBoostClassifier(),
+        make_pipeline(preprocessing.QuantileTransformer(), linear_model.LogisticRegression()),
+        FrozenEstimator(neighbors.KNeighborsClassifier().fit(*rows(9, seed=2))),
+    ],
+    ids=lambda model: str(model).split("(")[0],
+)
+def test_a_model_that_keeps_readings_is_refused_before_the_work(model, assay, monkeypatch):
+    monkeypatch.setattr(pipeline, "run_study", None)
+    with pytest.raises(ValueError, match="may keep patients' readings.*--apply NEW_FILE"):
+        audit_file(assay, "status", assay.parent / "out", model=model, save=assay.parent / "a.rule")
+
+
 def test_every_built_in_model_has_a_recorded_rule_in_every_format():
     for version in range(1, storage.FORMAT_VERSION + 1):
-        assert {rule.stem for rule in DATA.glob(f"rules/v{version}/*.rule")} == {*MODELS, "own"}
+        names = MODELS if version < 3 else SAVED
+        assert {rule.stem for rule in DATA.glob(f"rules/v{version}/*.rule")} == {*names, "own"}
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", SAVED)
 def test_a_built_in_model_is_stored_as_plain_arrays_and_answers_as_before(name, tmp_path):
     facts, model = fit(quick(name))
     stored = reopened(tmp_path, facts, model)
-    assert stored.facts == facts and stored.format_version == 2
+    assert stored.facts == facts and stored.format_version == 3
     assert_same_answers(stored.model, model)
     parts = members(tmp_path / "my.rule")
     assert {Path(name).suffix for name in parts} == {".json", ".npy", ""}
@@ -169,9 +285,10 @@ def test_a_row_on_a_threshold_goes_left():
     "estimator",
     [
         naive_bayes.GaussianNB(),
-        svm.SVC(kernel="linear"),
-        ensemble.GradientBoostingClassifier(n_estimators=2),
-        make_pipeline(preprocessing.KBinsDiscretizer(strategy="uniform"), quick("forest")),
+        svm.LinearSVC(),
+        neural_network.MLPClassifier(2, max_iter=5),
+        make_pipeline(decomposition.PCA(2), linear_model.LogisticRegression()),
+        make_pipeline(preprocessing.KBinsDiscretizer(strategy="uniform"), svm.LinearSVC()),
         OutputCodeClassifier(naive_bayes.GaussianNB(), code_size=0.5, random_state=1),  # no scores
         FrozenEstimator(linear_model.LogisticRegression().fit(*rows(60, seed=2))),
     ],
@@ -185,9 +302,11 @@ def test_a_users_model_can_still_be_saved(estimator, tmp_path):
 
 def test_a_copy_that_answers_otherwise_is_not_saved(monkeypatch):
     to_plain = conversion.to_plain
-    monkeypatch.setattr(conversion, "to_plain", lambda model: replace(to_plain(model), gamma=9.0))
+    monkeypatch.setattr(
+        conversion, "to_plain", lambda model: replace(to_plain(model), intercept=9.0)
+    )
     with pytest.raises(ValueError, match="cannot store.*scikit-learn.*other answers"):
-        storage.pack(*fit(quick("svm")))
+        storage.pack(*fit(quick("boosting")))
 
 
 def test_a_users_model_is_probed_away_from_the_medians_unless_it_refuses():
@@ -201,28 +320,37 @@ def test_a_users_model_is_probed_away_from_the_medians_unless_it_refuses():
     assert probe.make_rows(facts, model).tolist() == [[0.5, 0.5, 0.5]]
 
 
-def test_the_checksum_is_that_of_the_rule_and_not_of_its_date(tmp_path):
+def test_the_checksum_is_that_of_the_file(tmp_path):
     facts, model = fit(quick("forest"))
     stored = reopened(tmp_path, facts, model)
-    assert stored.checksum == storage.checksum(packed())
+    assert stored.checksum == archive.sha256(packed())
     assert {"python", "companion", "numpy", "scikit-learn"} <= stored.versions.keys()
-    facts["audit"]["date"] = "2030-01-01T00:00:00+00:00"
-    assert storage.checksum(storage.pack(facts, model)) == stored.checksum
     facts["cutoffs"][0] -= 1e-9
     assert storage.checksum(storage.pack(facts, model)) != stored.checksum
 
 
+def test_a_rule_of_format_2_keeps_the_checksum_that_its_reports_show():
+    assert storage.read(DATA / "rules/v2/logistic.rule").checksum.startswith("c4146b0d4bcef5f8")
+
+
 def test_saving_over_a_different_file_keeps_it(tmp_path):
     path = tmp_path / "my.rule"
-    contents = [b"notes", THREE_CLASSES.read_bytes(), packed(), storage.pack(*fit(quick("svm")))]
+    contents = [
+        b"notes",
+        THREE_CLASSES.read_bytes(),
+        packed(),
+        storage.pack(*fit(quick("logistic"))),
+    ]
     kept = [storage.write(path, content) for content in contents]
+    written = path.stat()
     assert kept[0] is None and storage.write(path, contents[-1]) is None
+    assert path.stat().st_ino == written.st_ino
     assert [file.read_bytes() for file in [*kept[1:], path]] == contents
     assert len(list(tmp_path.iterdir())) == len(contents)
     assert kept[-1].name == f"my.{storage.read(kept[-1]).checksum[:12]}.rule"
 
 
-def test_any_change_to_version_2_is_refused_by_the_name_of_the_part(tmp_path, capsys):
+def test_any_change_is_refused_by_the_name_of_the_part(tmp_path, capsys):
     parts = members(packed())
     changed = {
         "rule.json does not match": edited(parts, cutoffs=[-0.4, 0.9]),
@@ -293,12 +421,12 @@ def test_a_damaged_file_is_refused(tmp_path, capsys):
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path, capsys):
-    later = zipped(tmp_path / "my.rule", edited(members(packed()), format_version=3, fitted=None))
+    later = zipped(tmp_path / "my.rule", edited(members(packed()), format_version=4, fitted=None))
     text = refusal(later, capsys)
-    assert "its format is 3" in text and "damaged" not in text
+    assert "its format is 4" in text and "damaged" not in text
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_a_model_that_other_versions_cannot_open_is_not_called_damaged(
     version, tmp_path, capsys, monkeypatch
 ):
@@ -311,7 +439,7 @@ def test_a_model_that_other_versions_cannot_open_is_not_called_damaged(
 
 
 def test_a_type_outside_the_fixed_list_is_neither_stored_nor_opened(tmp_path, capsys):
-    with pytest.raises(ValueError, match="--save cannot store.*Stranger"):
+    with pytest.raises(ValueError, match="cannot hold this Stranger"):
         storage.check_storable(Stranger())
     content = skops.io.dumps(Stranger())
     first = members(THREE_CLASSES) | {"model.skops": content}

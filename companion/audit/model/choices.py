@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+FEWEST_IN_LEAF = 5  # rows, so that no leaf of a saved tree is one patient's
+
 # scikit-learn is imported where it is used, so that `companion --help` starts at once.
 
 
@@ -25,13 +27,13 @@ def _logistic(seed: int) -> Any:
 def _forest(seed: int) -> Any:
     from sklearn.ensemble import RandomForestClassifier
 
-    return RandomForestClassifier(min_samples_leaf=2, random_state=seed)
+    return RandomForestClassifier(min_samples_leaf=FEWEST_IN_LEAF, random_state=seed)
 
 
 def _boosting(seed: int) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    return HistGradientBoostingClassifier(min_samples_leaf=5)
+    return HistGradientBoostingClassifier(min_samples_leaf=FEWEST_IN_LEAF)
 
 
 def _svm(seed: int) -> Any:
@@ -46,12 +48,13 @@ class BuiltIn(NamedTuple):
     description: str
     make: Callable[[int], Any]
     linear: bool = False
+    trees: bool = False
 
 
 MODELS = {
     "logistic": BuiltIn("logistic regression", _logistic, linear=True),
-    "forest": BuiltIn("random forest", _forest),
-    "boosting": BuiltIn("gradient boosting", _boosting),
+    "forest": BuiltIn("random forest", _forest, trees=True),
+    "boosting": BuiltIn("gradient boosting", _boosting, trees=True),
     "svm": BuiltIn("support vector machine", _svm),
 }
 
@@ -72,6 +75,8 @@ class Model(NamedTuple):
         Whether it is known to be linear, so that a range's ends give the extreme scores.
     seed, jobs
         The seed of the folds and the resamples, and the number of cores.
+    trees
+        Whether it is a built-in model of trees, which sees rounded readings.
     """
 
     estimator: Any
@@ -80,6 +85,7 @@ class Model(NamedTuple):
     linear: bool
     seed: int
     jobs: int
+    trees: bool = False
 
 
 def make_model(model: Any, seed: int, jobs: int = 1) -> Model:
@@ -96,7 +102,8 @@ def make_model(model: Any, seed: int, jobs: int = 1) -> Model:
 
     built_in = MODELS.get(model.strip().lower()) if isinstance(model, str) else None
     if built_in:
-        return Model(built_in.make(seed), built_in.description, True, built_in.linear, seed, jobs)
+        description, make, linear, trees = built_in
+        return Model(make(seed), description, True, linear, seed, jobs, trees)
     estimator = _imported(model) if isinstance(model, str) else model
     if not is_classifier(estimator):
         raise ValueError(f"--model {quote(model)} is not a scikit-learn classifier.")

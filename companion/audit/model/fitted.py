@@ -52,7 +52,7 @@ class Fitted:
         classifier = SwitchingClassifier(
             model.estimator, n_jobs=model.jobs, random_state=model.seed
         )
-        transforms = fit_transforms(X, y, model.reshape, titre_columns(data))
+        transforms = fit_transforms(X, y, model.reshape, titre_columns(data), model.trees)
         fitted = cls(data.classes, input_names(data), transforms, classifier)
         try:
             classifier.fit(

@@ -17,6 +17,8 @@ GAIN_PER_ROW = 0.02
 #: A class's variance counts as at least this share of the column's. Otherwise a class that lies
 #: wholly at the detection limit would have an infinite likelihood.
 LEAST_VARIANCE = 1e-4
+#: Trees see a column in this many steps, or up to twice as many, so that no split tells a reading.
+FEWEST_STEPS = 32
 
 
 @dataclass
@@ -31,6 +33,8 @@ class Transform:
         With a scale, x becomes arcsinh((x - origin) / scale): a logarithm that also takes zero.
     fences
         The lowest and the highest value that is let through.
+    step
+        With a step, the value is rounded to a multiple of it.
 
     Examples
     --------
@@ -44,6 +48,7 @@ class Transform:
     origin: float = 0.0
     scale: float | None = None
     fences: list[float] | None = None
+    step: float | None = None
 
     def __call__(self, x: Floats) -> Floats:
         x = np.where(np.isnan(x), self.fill, x)
@@ -51,21 +56,29 @@ class Transform:
             x = np.arcsinh((x - self.origin) / self.scale)
         if self.fences:
             x = np.clip(x, self.fences[0], self.fences[1])
+        if self.step:
+            x = np.round(x / self.step) * self.step
         return x
 
 
 def fit_transforms(
-    X: Floats, y: Codes, reshape: bool, logarithms: Collection[int] = ()
+    X: Floats, y: Codes, reshape: bool, logarithms: Collection[int] = (), rounded: bool = False
 ) -> list[Transform]:
     """Fit a transform to each column of ``(n, d)`` rows. Without `reshape` it only fills.
 
-    The columns `logarithms`, such as titres, are on a log scale already.
+    The columns `logarithms`, such as titres, are on a log scale already. A model of trees, whose
+    splits would lie midway between two patients' readings, gets the columns `rounded`.
     """
     judged = []
     for j in np.unique(y):
         members = np.flatnonzero(y == j)
         judged.append(members[:: len(members) // ROWS_JUDGED + 1])
-    return [_fit_column(x, judged, reshape, j in logarithms) for j, x in enumerate(X.T)]
+    transforms = [_fit_column(x, judged, reshape, j in logarithms) for j, x in enumerate(X.T)]
+    if rounded:
+        for transform, x in zip(transforms, X.T, strict=True):
+            width = np.ptp(transform.fences or transform(x)) or 1.0
+            transform.step = float(2 ** np.floor(np.log2(width / FEWEST_STEPS)))
+    return transforms
 
 
 def _fit_column(x: Floats, judged: list[Codes], reshape: bool, is_logarithm: bool) -> Transform:

@@ -1,21 +1,20 @@
 """A rule's file: its facts as JSON and its model as plain arrays, with checksums and no pickle.
 
-`version2` describes the file, and `version1` reads the earlier format.
+`formats` describes the file, `records` the model in it, and `privacy` which models it may hold.
 """
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from companion._shared.environment import versions
 from companion._shared.files import atomic_path
-from companion.audit.storage import archive, conversion, own_models, version2
+from companion.audit.storage import archive, conversion, formats, own_models, privacy
 from companion.audit.storage.facts import Facts
-from companion.audit.storage.version1 import Version1
-from companion.audit.storage.version2 import FORMAT_VERSION, Version2
+from companion.audit.storage.formats import FORMAT_VERSION, FirstFormat, RuleFile
 from companion.estimator import SwitchingClassifier
 
 __all__ = ["Facts", "StoredRule", "check_storable", "checksum", "kept_as", "pack", "read", "write"]
@@ -33,8 +32,8 @@ class StoredRule:
     ----------
     facts : everything but the model, as it was given to `pack`
     model : the fitted classifier, which can predict and cannot be fitted again
-    format_version : 1 or 2
-    checksum : 64 hexadecimal digits. For version 1, which has none, the SHA-256 of the file
+    format_version : 1 to 3
+    checksum : the SHA-256 of the file, or in format 2 that of its list of checksums
     versions : of the libraries that made it, as far as the file tells
     """
 
@@ -45,39 +44,34 @@ class StoredRule:
     versions: dict[str, str]
 
 
-def check_storable(estimator: Any) -> None:
+def check_storable(estimator: Any, rounded: bool = False) -> None:
     """Raise `ValueError`, before any work is done, for a classifier that no rule could hold."""
+    privacy.check_keeps_no_rows(estimator, rounded)
     if not conversion.has_plain_form(estimator):
         own_models.dump(estimator)
 
 
 def pack(facts: Facts, model: SwitchingClassifier) -> bytes:
     """The content of a rule's file, once it has been opened again and answers like `model`."""
-    content = archive.zip_with_checksums(version2.make_members(facts, model))
+    content = archive.zip_with_checksums(formats.make_members(facts, model))
     try:
-        Version2(archive.unzip(content)).build_model()
+        RuleFile(content, archive.unzip(content)).build_model()
     except _MALFORMED as error:
-        installed = _spell(versions(*version2.LIBRARIES))
+        installed = _spell(versions(*formats.LIBRARIES))
         raise ValueError(f"--save cannot store this rule with {installed}: {error}.") from error
     return content
 
 
 def checksum(content: bytes) -> str:
-    """The checksum that `read` would give for a file with this content."""
-    with suppress(ValueError):
-        members = archive.unzip(content)
-        archive.verify(members)
-        return version2.checksum(members)
+    """The checksum of a rule that `pack` made, which any tool for SHA-256 can confirm."""
     return archive.sha256(content)
 
 
 def kept_as(path: Path, content: bytes) -> Path | None:
     """Where `write` would keep the file that is at `path`; None if there is none, or the same."""
-    if not path.exists():
+    if not path.exists() or path.read_bytes() == content:
         return None
     earlier = checksum(path.read_bytes())
-    if earlier == checksum(content):
-        return None
     return path.with_name(f"{path.stem}.{earlier[:_DIGITS_IN_NAME]}{path.suffix}")
 
 
@@ -87,8 +81,9 @@ def write(path: Path, content: bytes) -> Path | None:
     if kept:
         with atomic_path(kept) as temporary:
             temporary.write_bytes(path.read_bytes())
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(content)
+    if kept or not path.exists():
+        with atomic_path(path) as temporary:
+            temporary.write_bytes(content)
     return kept
 
 
@@ -104,7 +99,7 @@ def read(path: Path) -> StoredRule:
             f"{versions()['companion']} reads formats up to {FORMAT_VERSION}. Upgrade companion."
         )
     with _errors_are_damage(path):
-        file = Version1(content, members) if version == 1 else Version2(members)
+        file = FirstFormat(content, members) if version == 1 else RuleFile(content, members)
     try:
         model = file.build_model()
     except Exception as error:  # Another version of scikit-learn can raise anything.
@@ -138,7 +133,7 @@ def _damage(path: Path, error: Exception) -> str:
     )
 
 
-def _failure(path: Path, file: Version1 | Version2, error: Exception) -> str:
+def _failure(path: Path, file: FirstFormat | RuleFile, error: Exception) -> str:
     """Why a model could not be built: other versions if they can be the cause, and else damage."""
     installed = versions(*file.versions)
     changed = [name for name, version in file.versions.items() if installed.get(name) != version]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 CHECKSUMS = "SHA256SUMS"
+_MS_DOS = 0  # as the system that made an entry, which then needs no permissions
 Members = dict[str, bytes]
 
 
@@ -37,14 +38,20 @@ def verify(members: Members) -> None:
             raise ValueError(f"{name} does not match its checksum")
 
 
+def zip_members(members: Members) -> bytes:
+    """An archive that tells neither when nor where it was made, so that its bytes repeat."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, member in members.items():
+            entry = zipfile.ZipInfo(name)  # dated 1980
+            entry.create_system = _MS_DOS
+            archive.writestr(entry, member, zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
 def zip_with_checksums(members: Members) -> bytes:
     """An archive of the members and of the list of their checksums."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, member in members.items():
-            archive.writestr(name, member)
-        archive.writestr(CHECKSUMS, list_checksums(members))
-    return content.getvalue()
+    return zip_members(members | {CHECKSUMS: list_checksums(members)})
 
 
 def unzip(content: bytes) -> Members:

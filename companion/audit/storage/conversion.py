@@ -25,7 +25,7 @@ from companion.audit.storage.skops_data import type_name
 def has_plain_form(model: Any) -> bool:
     """Whether `to_plain` can copy this model, once it is fitted to two classes."""
     classifier = _split(model)[1]
-    name = _scikit_learn_name(classifier)
+    name = scikit_learn_name(classifier)
     if name == "SVC":
         return classifier.kernel == "rbf"
     # Trees split on categories only if they are told to: the audit hands them floats.
@@ -36,7 +36,7 @@ def has_plain_form(model: Any) -> bool:
 def to_plain(model: Any) -> PlainModel:
     """The plain form of a fitted model for which `has_plain_form` holds."""
     scaler, classifier = _split(model)
-    plain = _COPIERS[_scikit_learn_name(classifier)](classifier)
+    plain = _COPIERS[scikit_learn_name(classifier)](classifier)
     if scaler is not None and scaler.with_mean:
         plain = replace(plain, mean=scaler.mean_)
     if scaler is not None and scaler.with_std:
@@ -44,7 +44,7 @@ def to_plain(model: Any) -> PlainModel:
     return plain
 
 
-def _scikit_learn_name(model: Any) -> str:
+def scikit_learn_name(model: Any) -> str:
     """The name of the model's class, or "" if that is not scikit-learn's own."""
     name = type_name(model)
     return name.rpartition(".")[2] if name.startswith("sklearn.") else ""
@@ -52,12 +52,12 @@ def _scikit_learn_name(model: Any) -> str:
 
 def _split(model: Any) -> tuple[Any, Any]:
     """The standard scaler in front of a model, or None, and the rest."""
-    if _scikit_learn_name(model) != "Pipeline":
+    if scikit_learn_name(model) != "Pipeline":
         return None, model
     steps = [step for _, step in model.steps]
     if len(steps) == 1:
         return None, steps[0]
-    if len(steps) == 2 and _scikit_learn_name(steps[0]) == "StandardScaler":
+    if len(steps) == 2 and scikit_learn_name(steps[0]) == "StandardScaler":
         return steps[0], steps[1]
     return None, model
 

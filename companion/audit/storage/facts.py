@@ -93,7 +93,8 @@ def _check_cutoffs(cutoffs: Any, positive: Any, n_classes: int) -> None:
 
 def _is_sound_transform(transform: dict[str, Any]) -> bool:
     scale = 1 if transform["scale"] is None else transform["scale"]
+    step = transform.get("step") or 1
     fences = [0, 0] if transform["fences"] is None else transform["fences"]
-    if not _are_numbers([transform["fill"], transform["origin"], scale, *fences]):
+    if not _are_numbers([transform["fill"], transform["origin"], scale, step, *fences]):
         return False
-    return scale > 0 and len(fences) == 2 and fences[0] <= fences[1]
+    return scale > 0 and step > 0 and len(fences) == 2 and fences[0] <= fences[1]

@@ -3,9 +3,10 @@
 It opens for as long as scikit-learn keeps that layout.
 """
 
+import json
 from typing import Any
 
-from companion.audit.storage import conversion
+from companion.audit.storage import archive, conversion
 from companion.audit.storage.skops_data import TREE, TREE_PREDICTOR, SkopsData
 
 # Besides the types that skops trusts. A rule never adds to this list, and no release shortens it.
@@ -20,6 +21,9 @@ _TRUSTED = [
     "companion.estimator._routes.Threshold",
     "companion.estimator._trained.ClassScores",
     "numpy.dtype",
+    "sklearn.multiclass._ConstantPredictor",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
 ]
 # skops does not trust trees, since scikit-learn follows their branches in C without a check.
 # Copying one checks its branches, so these are let in only once they have been copied.
@@ -34,7 +38,26 @@ def dump(models: Any) -> bytes:
     unknown = _unknown_types(content)
     if unknown:
         raise ValueError(f"--save cannot store this --model: no rule may hold {unknown}.")
-    return content
+    return _renumbered(content)
+
+
+def _renumbered(content: bytes) -> bytes:
+    """skops names objects and files by their place in memory, which differs from run to run."""
+    members = archive.unzip(content)
+    numbers: dict[int | str, int] = {}
+    renamed = {}
+
+    def renumber(node: dict[str, Any]) -> dict[str, Any]:
+        if "__loader__" in node and "__id__" in node:
+            node["__id__"] = numbers.setdefault(node["__id__"], len(numbers) + 1)
+        if "__loader__" in node and "file" in node:
+            name = str(numbers.setdefault(node["file"], len(numbers) + 1))
+            renamed[name] = members[node["file"]]
+            node["file"] = name
+        return node
+
+    schema = json.loads(members["schema.json"], object_hook=renumber)
+    return archive.zip_members(renamed | {"schema.json": json.dumps(schema).encode()})
 
 
 def load(content: bytes) -> Any:

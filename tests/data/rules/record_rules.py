@@ -1,4 +1,4 @@
-"""Write a rule for each model with the installed release, and what it makes of a plate.
+"""Write a rule for each model that can be saved and what it makes of a plate.
 
 Run it from a checkout of a release that brings a new format, and commit what it writes::
 
@@ -17,7 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from companion.audit import apply_rule, audit_file
 
 PLATE = Path(__file__).with_name("plate.csv")
-MODELS = {name: name for name in ("logistic", "forest", "boosting", "svm")} | {"own": GaussianNB()}
+MODELS = {name: name for name in ("logistic", "forest", "boosting")} | {"own": GaussianNB()}
 
 
 def assay(rows_of_each_class, seed):
