@@ -3,9 +3,9 @@
     pip install ".[benchmarks]"
     python benchmarks/peers.py [--cache DIR]
 
-Every method wraps the same base model, gets the same rows, and keeps its default options. Its
-result on a data set is its mean over splits and test samples. Data sets are combined by the
-geometric mean, and each base model is judged against the peer that does best with that model.
+Every method wraps the same base model, gets the same rows and folds, and keeps its default options.
+Its result on a data set is its mean over the test samples. Data sets are combined by the geometric
+mean, and each base model is judged against the peer that does best with that model.
 The cache keeps the base models' outputs and the peers' results, so a second run is quick.
 """
 
@@ -40,11 +40,7 @@ from companion.prevalence import PrevalenceWarning
 HERE = Path(__file__).parent
 RESULTS = HERE / "results" / "peers.json"
 PARTS = {"development": DEVELOPMENT, "held out": HELD_OUT}
-#: Logistic regression, the default model, is also the cheapest, and gets twice as many.
-SPLITS = {
-    "development": dict.fromkeys(BASES, 1) | {"logistic": 2},
-    "held out": dict.fromkeys(BASES, 2) | {"logistic": 4},
-}
+SEED = 0  # of the one split of each data set
 #: Each measure, and the peers that compete in it.
 PEERS = {"log loss": list(CALIBRATORS), "error": list(QUANTIFIERS)}
 
@@ -82,21 +78,18 @@ def our_results(model: SwitchingClassifier, data: Split, shift: str) -> dict[str
     }
 
 
-def measure(name: str, base: str, n_splits: int, folder: Path) -> pd.DataFrame:
-    """A row for each shift: every method's mean result on one data set."""
-    rows = []
+def measure(name: str, base: str, folder: Path) -> pd.DataFrame:
+    """A row for each shift: every method's result on one data set."""
     remembered = Remembered(base, name, folder)
-    for seed in range(n_splits):
-        data = split(name, seed)
-        peers = peers_results(remembered, data)
-        model = SwitchingClassifier(remembered, cv=FOLDS, resamples=0, random_state=seed).fit(
-            data.X, data.y
-        )
-        for number, shift in enumerate(SHIFTS):
-            theirs = {peer: values[number] for peer, values in peers.items()}
-            rows.append({"shift": shift, **our_results(model, data, shift), **theirs})
-    means = pd.DataFrame(rows).groupby("shift", as_index=False).mean()
-    return means.assign(base=base, data=name, classes=len(model.classes_), rows=len(data.y))
+    data = split(name, SEED)
+    peers = peers_results(remembered, data)
+    model = SwitchingClassifier(remembered, cv=FOLDS, resamples=0, random_state=SEED)
+    model.fit(data.X, data.y)
+    rows = []
+    for number, shift in enumerate(SHIFTS):
+        theirs = {peer: values[number] for peer, values in peers.items()}
+        rows.append({"shift": shift, **our_results(model, data, shift), **theirs})
+    return pd.DataFrame(rows).assign(base=base, data=name, classes=len(model.classes_))
 
 
 def geometric_mean(values: pd.Series) -> float:
@@ -104,7 +97,10 @@ def geometric_mean(values: pd.Series) -> float:
 
 
 def summarise_base(table: pd.DataFrame) -> dict[str, float | str]:
-    """Our results over the strongest peer's, and over those of each data set's best peer."""
+    """Our results over the strongest peer's, and over those of each data set's best peer.
+
+    The spread is the standard error of the first ratio's logarithm, over the data sets.
+    """
     summary: dict[str, float | str] = {}
     for ours, peers in PEERS.items():
         strongest = table[peers].apply(geometric_mean).idxmin()
@@ -112,6 +108,7 @@ def summarise_base(table: pd.DataFrame) -> dict[str, float | str]:
         summary[f"{ours} peer"] = strongest
         summary[f"{ours} ratio"] = geometric_mean(table[ours] / table[strongest])
         summary[f"{ours} ratio to each best"] = geometric_mean(table[ours] / each_best)
+        summary[f"{ours} spread"] = np.log(table[ours] / table[strongest]).sem()
     return summary | {"coverage": table["coverage"].mean(), "width": table["width"].mean()}
 
 
@@ -133,7 +130,7 @@ def main() -> None:
     summaries: dict[str, dict[str, object]] = {}
     for part, names in PARTS.items():
         cases = tqdm(list(product(BASES, names)), desc=part)
-        measured = [measure(name, base, SPLITS[part][base], folder) for base, name in cases]
+        measured = [measure(name, base, folder) for base, name in cases]
         table = pd.concat(measured).assign(part=part)
         tables.append(table)
         summaries[part] = {}
@@ -143,7 +140,7 @@ def main() -> None:
             print(f"{part}, {shift} shifts", summary.to_string(), sep="\n", flush=True)
     report = describe() | {
         "peers": versions_of_peers(),
-        "design": {"splits": SPLITS, "samples": SAMPLES, "test rows": TEST_ROWS},
+        "design": {"samples": SAMPLES, "test rows": TEST_ROWS},
         "summary": summaries,
         "data sets": pd.concat(tables).round(5).to_dict("records"),
     }

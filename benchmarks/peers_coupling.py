@@ -41,7 +41,7 @@ def equation_22(log_ratios: Floats) -> Floats:
 
 
 def log_loss(base: Remembered, data: Split) -> float:
-    model = SwitchingClassifier(base, random_state=0).fit(data.X, data.y)
+    model = SwitchingClassifier(base, resamples=0, random_state=0).fit(data.X, data.y)
     return shifted_log_loss(model.predict_proba(data.pool), data, "uniform")
 
 

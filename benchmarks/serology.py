@@ -32,7 +32,7 @@ RESULTS = Path(__file__).parent / "results" / "serology.json"
 def transfer(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> PrevalenceEstimate:
     """Fit on one table, and estimate the prevalence in another."""
     levels = train.columns.drop(["panel", "donor", "status"])
-    model = SwitchingClassifier(random_state=seed)
+    model = SwitchingClassifier(resamples=0, random_state=seed)
     model.fit(train[levels], train["status"], groups=train["donor"])
     return model.estimate_prevalence(test[levels], groups=test["donor"])
 
