@@ -4,7 +4,7 @@
 
 The classes are Gaussian, and each pair is fitted by logistic regression. That model is well
 specified if the classes share their covariance, and misspecified if they do not. Three checks try
-to tell which. The run takes about four CPU minutes.
+to tell which. The run takes about one CPU minute.
 """
 
 import json

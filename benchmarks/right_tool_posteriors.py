@@ -120,7 +120,8 @@ def draw(problem: Problem, seed: int) -> Sample:
 
 def from_labels(labels: Sequence[Codes], grid: Floats) -> Floats:
     """The posterior that class switching reads from the labels at each prevalence."""
-    bounds = RatioBounds.from_labels({(0, 1): np.column_stack(labels)}, grid)
+    answers = {(0, 1): np.column_stack(labels)}
+    bounds = RatioBounds.from_labels(answers, grid, check_switching=False)
     return bounds.posterior([0.5, 0.5])[:, 0]
 
 
