@@ -896,7 +896,9 @@ ours = np.isin(digits, [3, 5, 8])
 X, X_new, y, y_new = train_test_split(
     images[ours] / 16, digits[ours], test_size=0.5, random_state=seed
 )
-small = MLPClassifier((16,), solver="lbfgs", alpha=0.3, random_state=seed)
+small = MLPClassifier(
+    (16,), solver="lbfgs", alpha=0.3, max_iter=1000, random_state=seed
+)
 ensemble = CalibratedClassifierCV(small, method="sigmoid").fit(X, y)
 probabilities = ensemble.predict_proba(X_new)
 
@@ -935,7 +937,8 @@ print(f"Log loss there: {log_loss(y_new[kept], shifted):.2f}")
 
 # %% tags=["nbval-ignore-output"]
 simple = LogisticRegression(C=0.01).fit(X, y).predict_proba(X_new)
-print(f"Log loss: {log_loss(y_new, simple):.2f}, against the ensemble's above")
+print(f"Log loss: {log_loss(y_new, simple):.2f}", end=", ")
+print(f"and the richer ensemble's {log_loss(y_new, probabilities):.2f}")
 for digit, column in zip([3, 5, 8], simple.T, strict=True):
     occurred, stated = calibration_curve(y_new == digit, column, n_bins=3)
     print(f"Digit {digit}: stated {stated.round(2)}, true {occurred.round(2)}")
