@@ -144,10 +144,7 @@ def test_lost_readings_add_no_wrong_decided_calls(rule, tmp_path, how):
     assert wrongly_decided(rows) <= wrongly_decided(whole)
     decided = rows.status == "decided"
     assert rows.predicted[decided].equals(whole.predicted[decided])
-    if how == "random":
-        assert (decided & (rows.filled_cells > 0)).sum() > 50
-    else:  # What is left is no mixture of the classes, and so wholly in doubt.
-        assert not decided.any()
+    assert (decided & (rows.filled_cells > 0)).sum() > 50
 
 
 @pytest.mark.parametrize("aim", [{}, {"positive": "infected", "sensitivity": 0.95}])

@@ -121,7 +121,7 @@ def test_a_doubt_about_a_file_reaches_each_row_and_withholds_its_figures(
     found = summary["applied"]
     assert summary["verdict"]["headline"].startswith("The results for plate.csv are in doubt.")
     rows = rows[rows.result != "no result"]  # A reading such as 999 is taken for a code.
-    assert len(rows) > 190 and (rows.status == "undecided").all()
+    assert len(rows) > 190 and (rows.status == "undecided").all() == (how != "labels")
     assert rows.reason.str.endswith(found["warnings"][0]).all()
     assert found["prevalence_estimate"] is None and found["prevalence_interval"] is None
     assert rows.filter(["predictive_value"]).isna().all(axis=None)

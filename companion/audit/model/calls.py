@@ -118,7 +118,9 @@ class Calls:
         """Pick each row's call from an ``(n, K)`` array, such as the probabilities."""
         return by_class[np.arange(len(self.call)), self.call]
 
-    def marked(self, rows: Mask | Codes, status: str, reason: str | np.ndarray) -> Self:
+    def marked(
+        self, rows: Mask | Codes, status: str | np.ndarray, reason: str | np.ndarray
+    ) -> Self:
         """The same calls, with another status and reason for some rows."""
         changed = replace(self, status=self.status.copy(), reason=self.reason.copy())
         changed.status[rows] = status

@@ -1,15 +1,15 @@
 """Classify a new file by a locked rule: a result for each sample, and the prevalence behind them.
 
 A *doubt* is a sign that the rows are not what the rule was audited on: their unit, their range,
-their mixture or their labels. It leaves none of them decided, and withholds their prevalence. So
-does a rule that failed its audit.
+their mixture or their labels. It reaches each of them, and withholds their prevalence. So does a
+rule that failed its audit.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from companion._shared.arrays import Codes, Floats
+from companion._shared.arrays import Codes, Floats, Mask
 from companion.audit import checks
 from companion.audit.model.calls import Calls
 from companion.audit.reading.dataset import Dataset
@@ -73,8 +73,10 @@ def classify(
     prevalence, source = _prevalence_of_calls(rule, given, shown, may_follow)
     if prevalence is not rule.prevalence:
         calls = samples.join_wells(new, rule.call(new, prevalence))
-    for part in [whole, *parts.values()]:
-        calls = _pass_on_doubt(calls, part)
+    # A labelled row is there to test the statuses, and keeps its own unless the checks object.
+    keeps_status = (new.y >= 0) & (not of_file)
+    for part in [*parts.values(), whole]:
+        calls = _pass_on_doubt(calls, part, keeps_status)
 
     by: list[NewSubset] = [
         {
@@ -136,13 +138,15 @@ def _show(estimated: Estimated, warnings: list[str], in_doubt: bool) -> Estimate
     }
 
 
-def _pass_on_doubt(calls: Calls, part: _Part) -> Calls:
-    """Leave no row of a doubted part decided, and give the doubt as its reason."""
+def _pass_on_doubt(calls: Calls, part: _Part, keeps_status: Mask) -> Calls:
+    """Give each result of a doubted part the doubt as its reason, and make it undecided."""
     if not part.doubts:
         return calls
     doubt = f"In doubt with the rest of its file. {part.doubts[0]}"
-    rows = part.rows[np.isin(calls.status[part.rows], ["decided", "undecided"])]
-    return calls.marked(rows, "undecided", doubt)
+    rows = part.rows[~calls.no_result[part.rows]]
+    status = calls.status[rows]
+    status[(status == "decided") & ~keeps_status[rows]] = "undecided"
+    return calls.marked(rows, status, doubt)
 
 
 def _smoothed(shown: Estimate) -> Floats:
