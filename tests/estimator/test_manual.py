@@ -6,6 +6,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "book" / "estimator.md").read_text(encoding="utf-8")
+EVIDENCE = (ROOT / "book" / "evidence" / "estimator.inc").read_text(encoding="utf-8")
 
 
 def results(name):
@@ -14,11 +15,14 @@ def results(name):
 
 def chance_rows():
     for r in results("sampling_error")["cases"]:
-        case = r["route"].capitalize() + ("" if r["right"] else ", wrong model")
-        shares = [f"{r[key]:.1%} ({r[f'grid {key}']:.0%})" for key in ("flagged", "held")]
-        width = f"{r['width']:.2f} ({r['grid width']:.2f})"
-        cells = case, r["classes"], f"{r['rows']:,}", r["means"], *shares, width
-        yield f"| {' | '.join(map(str, cells))} |"
+        model = r["model"].capitalize() + ("" if r["right"] else ", wrong")
+        sizes = [f"{r[key]:,}" for key in ("classes", "rows", "noise", "sets")]
+        shares = [
+            f"{r[key]:.1%}" for key in ("held exactly", "held", "held when skewed", "flagged")
+        ]
+        grid = f"{r['grid held']:.0%}, {r['grid flagged']:.0%}"
+        cells = model, *sizes, *shares, f"{r['width']:.2f}", f"{r['error']:.2f}", grid
+        yield f"| {' | '.join(cells)} |"
 
 
 def frozen_rows():
@@ -45,9 +49,9 @@ def test_the_examples_run_and_classify_well():
 
 
 def test_the_tables_show_the_benchmarks_results():
-    assert "\n".join(chance_rows()) in MANUAL and "\n".join(frozen_rows()) in MANUAL
-    assert coupling_row() in MANUAL
-    assert f"worst single case is {results('frozen')['worst']['best']:.2f}" in MANUAL
+    assert "\n".join(chance_rows()) in EVIDENCE and "\n".join(frozen_rows()) in EVIDENCE
+    assert coupling_row() in EVIDENCE
+    assert f"worst single case is {results('frozen')['worst']['best']:.2f}" in EVIDENCE
 
 
 def test_the_benchmarks_meet_the_stated_levels():
@@ -55,8 +59,9 @@ def test_the_benchmarks_meet_the_stated_levels():
         if not r["right"]:
             assert r["flagged"] >= 0.15
         else:
-            assert r["flagged"] <= 0.05 and r["held"] >= 0.9
-            assert r["rows"] < 1000 or r["width"] < 0.15
+            assert r["flagged"] <= 0.05 and min(r["held"], r["held when skewed"]) >= 0.93
+            assert r["held exactly"] >= 0.93 or r["model"] == "refit"
+            assert r["rows"] < 1000 or r["noise"] or r["width"] < 0.15
     assert all(ratios["best"] <= 1 for ratios in results("frozen")["summary"].values())
 
 
