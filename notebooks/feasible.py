@@ -77,6 +77,10 @@ rng = np.random.default_rng(seed)
 # \end{aligned}
 # $$
 #
+# Ranges that only touch count as meeting. There is one exception: where each pair was asked at a
+# single prevalence, as a judge is, `companion.RatioBounds.from_labels` takes each answer to rule out
+# a tie. Otherwise the circle "1 beats 2, 2 beats 3, 3 beats 1" would pass, with all ratios equal to 1.
+#
 # In our running example, $R_{12}$ and $R_{23}$ lie in $[2,3]$, and we move the interval for
 # $R_{13}$.
 

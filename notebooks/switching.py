@@ -303,7 +303,8 @@ for chi_1 in [0.2, 0.5, 0.8]:
 # $q_1 = 0$ and class 1 wins at $q_1 = 1$, each having the population to itself.
 # `companion.RatioBounds.from_labels` adopts that convention.
 #
-# Here is the whole method, by bisection. It calls `black_box` and nothing else.
+# Here is the whole method, by bisection. It calls `black_box` and nothing else. (For a system
+# of your own, `companion.grid.bisect_labels` does this for every point and pair.)
 
 
 # %%
