@@ -134,6 +134,13 @@ def test_a_target_inside_the_last_tie_gives_the_nearest_cut_off_that_does_someth
     assert both["score"] == 0.5 and both["unreachable"] == ["sensitivity"]
 
 
+def test_a_target_is_not_given_up_for_the_sake_of_one_row():
+    held_out = np.r_[NINETEEN, NINETEEN]
+    (found,) = cut(NINETEEN, NINETEEN, final=held_out / 10, specificity=0.9)
+    assert found["score"] == 18.5 and found["unreachable"] == ["specificity"]
+    assert found["specificity"]["value"] == pytest.approx(0.9)
+
+
 @pytest.mark.parametrize("value", [-2.0, 0.0, 2.0])
 def test_a_constant_score_gets_a_cut_off_that_meets_the_target(value):
     (found,) = cut([value] * 19, [value] * 19, specificity=0.9)

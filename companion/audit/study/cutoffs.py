@@ -106,15 +106,16 @@ def _describe(
 def _place(side: _Side, target: float) -> tuple[float, bool]:
     """Return the cut-off, and whether the target is met without putting every row below it.
 
-    If it is not, the cut-off is the nearest one that tells any rows apart. Where none does, it
-    still meets the target.
+    If it is not because many rows tie at the top, as at the highest titre, the cut-off goes just
+    under them. Otherwise it still meets the target.
     """
     share = target / _discount(side)
     last = max(_quantile(side, side.held_out, share), _quantile(side, side.final, share))
     cut = _clear_of_ties(side.final, _halfway_to_next(side.held_out, last))
     if (side.final > cut).any():
         return cut, True
-    if np.allclose(side.final, side.final.max(), rtol=TIE, atol=0):
+    at_the_top = np.isclose(side.final, side.final.max(), rtol=TIE, atol=0)
+    if at_the_top.all() or at_the_top.sum() == 1:
         return cut, False
     just_under_the_top = -_halfway_to_next(-side.final, -side.final.max())  # Mirrored, it is next.
     return just_under_the_top, False
