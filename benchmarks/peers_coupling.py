@@ -2,7 +2,7 @@
 
     python benchmarks/peers_coupling.py [--cache DIR]
 
-The estimator is fitted with each coupling in turn, and nothing else changed, to the first split of
+The estimator is fitted with each coupling in turn, and nothing else changed, to the split of
 each development data set of peers.py, whose cache it shares.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from helpers.peers_data import DEVELOPMENT, Split, split
 from helpers.peers_models import BASES, Remembered
-from helpers.peers_rivals import shifted_log_loss
+from helpers.peers_rivals import FOLDS, shifted_log_loss
 from peers import HERE, cache_folder, geometric_mean
 from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
@@ -41,7 +41,8 @@ def equation_22(log_ratios: Floats) -> Floats:
 
 
 def log_loss(base: Remembered, data: Split) -> float:
-    model = SwitchingClassifier(base, resamples=0, random_state=0).fit(data.X, data.y)
+    model = SwitchingClassifier(base, cv=FOLDS, resamples=0, random_state=0)
+    model.fit(data.X, data.y)
     return shifted_log_loss(model.predict_proba(data.pool), data, "uniform")
 
 

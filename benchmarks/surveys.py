@@ -102,14 +102,14 @@ def _pure_shifts(n_classes: int, runs: int, prevalences: list[float]) -> Surveys
 
 def false_alarms() -> Surveys:
     """Only the prevalence changes."""
-    yield from _pure_shifts(n_classes=2, runs=100, prevalences=[0, 0.001, 0.05, 0.5])
-    yield from _pure_shifts(n_classes=3, runs=50, prevalences=[0.001])
+    yield from _pure_shifts(n_classes=2, runs=60, prevalences=[0, 0.001, 0.05, 0.5])
+    yield from _pure_shifts(n_classes=3, runs=30, prevalences=[0.001])
 
 
 def power() -> Surveys:
     """At 5% prevalence, something else changes too."""
     prevalence = 0.05
-    for seed in range(90):
+    for seed in range(60):
         run = Run(seed)
         towards_rare = (run.means[1] - run.means[0]) / run.distance
         for rows in (50, 200, 2000):
@@ -127,7 +127,7 @@ def power() -> Surveys:
 
 def absent_class() -> Surveys:
     """The last of two classes is absent from 1,000 rows."""
-    for rows, seed in product((30, 300), range(240)):
+    for rows, seed in product((30, 300), range(180)):
         run = Run(seed, rows=rows)
         X, _ = run.draw(0, 1000)
         outcome = run.judge(X, 0)._replace(plain=plain_em(run, X))
@@ -136,7 +136,7 @@ def absent_class() -> Surveys:
 
 def few_rows() -> Surveys:
     """The training set is tiny, and the survey has 500 rows."""
-    for rows, seed in product((3, 6, 10, 30), range(150)):
+    for rows, seed in product((10, 30), range(120)):
         run = Run(seed, rows=rows)
         prevalence = run.rng.uniform()
         X, _ = run.draw(prevalence, 500)
@@ -149,7 +149,7 @@ def detection_limit() -> Surveys:
     The limit lies a share of the way from one class's mean to the other's.
     """
     prevalence = 0.05
-    for seed in range(100):
+    for seed in range(60):
         run = Run(seed, one_column=True)
         X, _ = run.draw(prevalence, 3000)
         for way in (0.25, 0.5):
@@ -164,7 +164,7 @@ def detection_limit() -> Surveys:
 def weights() -> Surveys:
     """The last of three classes has 10% prevalence, and another share of the 1,000 sampled rows."""
     prevalence = 0.1
-    for seed in range(100):
+    for seed in range(90):
         run = Run(seed, n_classes=3)
         for sampled in (0.02, 0.5):
             X, y = run.draw(sampled, 1000)

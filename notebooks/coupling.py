@@ -411,7 +411,7 @@ print(f"to the distance,\nand the wrong model adds {by_model:.3f}.")
 # Hastie and Tibshirani's, which agrees with our last setting.
 #
 # The package's estimator, `companion.SwitchingClassifier`, nevertheless uses Wu, Lin and Weng's
-# coupling. On the real data sets of [its benchmark](../book/estimator.md) the two are nearly level,
+# coupling. On the real data sets of [its benchmark](../book/evidence.md#the-coupling) the two are close,
 # and theirs has slightly the lower cross-entropy on held-out samples. That benchmark recalibrates
 # each pair first, whereas this experiment couples the pairs as they were fitted.
 #

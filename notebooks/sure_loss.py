@@ -466,7 +466,7 @@ table.round({"Flagged": 2, "Sure loss": 4, "Coverage": 2, "Width": 2})
 # The grid's intervals do not narrow as samples are added, and on a small training set they often
 # miss the truth. The 95% intervals are wide when the samples are few, and narrow as more are added.
 # They seldom flag the right model, and with enough samples they do flag the wrong one. These rates
-# come from only a few training sets, and the [manual](../book/estimator.md) has them from many
+# come from only a few training sets, and the [manual](../book/evidence.md#how-often-the-range-holds) has them from many
 # more.
 #
 # To see where the wrong model fails, `companion.plots.plot_inconsistent` draws the points that the

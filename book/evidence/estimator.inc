@@ -68,6 +68,6 @@ gives the log loss with Eq. 22 over the estimator's own, as a geometric mean.
 
 | Logistic | Forest | Naive Bayes | Boosting | Network | All |
 |---|---|---|---|---|---|
-| 1.005 | 1.000 | 1.043 | 1.009 | 0.991 | 1.009 |
+| 0.996 | 1.025 | 1.024 | 1.076 | 1.011 | 1.026 |
 
-The two are nearly level, so the estimator keeps the coupling whose mean loss is slightly lower.
+The two are close, except with boosting. The estimator keeps the coupling whose mean loss is lower.

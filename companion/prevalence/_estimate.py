@@ -150,14 +150,14 @@ def _check_column_order(reference: ArrayLike, new: ArrayLike) -> None:
         )
 
 
-def _with_likelihood(matched: Floats, misfit: Misfit, summary: Summary, new: Sample) -> Floats:
+def _with_likelihood(matched: Floats, misfit: Misfit, new: Sample) -> Floats:
     """Move the `matched` estimate to, or towards, the likelihood's maximum, which EM finds.
 
     That is the more precise where the recalibrated densities are right, and biased where they are
     not. So its say falls with its misfit: to nothing, once enough rows show the bias. Unless
     they do, a rare class gets no more than EM gives it, so that an absent one gets next to nothing.
     """
-    densities = softmax(summary.slope * new.logs.mean(axis=0) + summary.intercepts, axis=1)
+    densities = softmax(new.logs.mean(axis=0), axis=1)
     counts = misfit.new_size * new.shares
 
     def deviance(chi: Floats) -> tuple[float, Floats]:
@@ -204,16 +204,18 @@ def estimate_from(
     names = tuple(range(n_classes) if names is None else names)
     if len(names) != n_classes:
         raise ValueError(f"names must name {n_classes} classes, not {len(names)}")
-    others = [_read_new(other, None, sample_weight).logs for other in alternatives]
-    if any(other.shape != rows.logs.shape for other in others):
+    others = [_read_new(other, None, sample_weight) for other in alternatives]
+    if any(other.logs.shape != rows.logs.shape for other in others):
         raise ValueError("Each of the alternatives must have a row for each new row")
 
-    numbers = join_within_reach(summary.starts, rows.logs, others)
+    rows = summary.recalibrated(rows)
+    reach = [summary.recalibrated(other).logs for other in others]
+    numbers = join_within_reach(summary.starts, rows.logs, reach)
     table = summary.table.joined(numbers)
     cells = numbers[locate(summary.starts, rows.logs)]
     misfit, estimate = match_moments(table, rows, cells)
     if len(table.posteriors) == len(summary.starts):  # the likelihood needs exact scores
-        estimate = _with_likelihood(estimate, misfit, summary, rows)
+        estimate = _with_likelihood(estimate, misfit, rows)
     alike = look_alikes(table)
     interval = _intervals(Region(misfit, estimate), alike)
     mixture = check_mixture(table, rows, cells, estimate)

@@ -1,6 +1,6 @@
 """All that an estimate needs of the labelled rows: a table of classes by cells, and no row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,7 +10,10 @@ from companion._shared.arrays import Codes, Floats
 from companion.prevalence import _cells
 from companion.prevalence._groups import Sample
 
-_TRUST = 10.0  # the penalty, in rows, that holds the recalibration to the scores as they are
+# The penalties that hold the recalibration to the scores as they are. That on the intercepts is
+# light, since posteriors may come from a model that was trained at any prevalence.
+_SLOPE_PENALTY = 10.0
+_INTERCEPT_PENALTY = 0.1
 _LEAST_POSTERIOR = 1e-12  # keeps a cell's logarithms finite
 
 
@@ -47,7 +50,7 @@ class Summary:
     Attributes
     ----------
     starts : array of shape (C,)
-        The cells, from `draw_cells`.
+        The cells of the recalibrated log densities, from `draw_cells`.
     table : Table
     slope : float
     intercepts : array of shape (K,)
@@ -58,6 +61,9 @@ class Summary:
     table: Table
     slope: float
     intercepts: Floats
+
+    def recalibrated(self, rows: Sample) -> Sample:
+        return replace(rows, logs=self.slope * rows.logs + self.intercepts)
 
 
 def _cell_posteriors(rows: Sample, cells: Codes, starts: Codes) -> Floats:
@@ -78,39 +84,48 @@ def _cell_posteriors(rows: Sample, cells: Codes, starts: Codes) -> Floats:
     return np.maximum(totals / totals.sum(axis=1, keepdims=True), _LEAST_POSTERIOR)
 
 
-def _recalibrate(logs: Floats, classes: Codes, counts: Floats) -> Floats:
+def _fit_recalibration(rows: Sample, classes: Codes) -> Floats:
     """The slope and then the intercepts: bias-corrected temperature scaling, with a penalty."""
-    n_classes = logs.shape[1]
+    logs = rows.logs[0]
+    n_classes = rows.n_classes
+    counts = np.empty(len(classes))  # a class's weights are relative, whatever their total
+    for k in range(n_classes):
+        own = rows[classes == k]
+        counts[classes == k] = own.least_size * own.shares
     is_own_class = classes[:, None] == np.arange(n_classes)
     log_sizes = np.log(counts @ is_own_class)
     as_they_are = np.append(1.0, np.zeros(n_classes))
+    penalty = np.append(_SLOPE_PENALTY, np.full(n_classes, _INTERCEPT_PENALTY))
 
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         log_posteriors = log_softmax(parameters[0] * logs + parameters[1:] + log_sizes, axis=1)
         errors = counts[:, None] * (np.exp(log_posteriors) - is_own_class)
         change = parameters - as_they_are
-        loss = _TRUST * change @ change / 2 - counts @ log_posteriors[is_own_class]
-        return loss, _TRUST * change + np.append((errors * logs).sum(), errors.sum(axis=0))
+        loss = penalty @ change**2 / 2 - counts @ log_posteriors[is_own_class]
+        return loss, penalty * change + np.append((errors * logs).sum(), errors.sum(axis=0))
 
     limits = [(0, None)] + [(None, None)] * n_classes
     return minimize(loss_and_gradient, as_they_are, jac=True, bounds=limits, tol=1e-12).x
 
 
-def summarise_rows(rows: Sample, classes: Codes) -> Summary:
-    """The summary of held-out rows, of one fold, whose classes count from 0."""
-    logs = rows.logs[0]
-    starts = _cells.draw_cells(logs, rows.groups)
-    cells = _cells.locate(starts, logs)
+def tabulate(rows: Sample, classes: Codes) -> tuple[Codes, Table]:
+    """The cells of some labelled rows, and the table of their classes."""
+    starts = _cells.draw_cells(rows.logs[0], rows.groups)
+    cells = _cells.locate(starts, rows.logs[0])
     posteriors = _cell_posteriors(rows, cells, starts)
-
-    shares = np.empty((rows.n_classes, len(starts)))
-    sizes = np.empty(rows.n_classes)
-    counts = np.empty(len(classes))
+    shares = []
+    sizes = []
     for k in range(rows.n_classes):
         own = classes == k
-        sample = rows[own]
-        shares[k] = np.bincount(cells[own], sample.shares, len(starts))
-        sizes[k] = sample.size(posteriors[cells[own]])
-        counts[own] = sizes[k] * sample.shares
-    parameters = _recalibrate(logs, classes, counts)
-    return Summary(starts, Table(shares, sizes, posteriors), float(parameters[0]), parameters[1:])
+        shares.append(np.bincount(cells[own], rows[own].shares, len(starts)))
+        sizes.append(rows[own].size(posteriors[cells[own]]))
+    return starts, Table(np.array(shares), np.array(sizes), posteriors)
+
+
+def summarise_rows(rows: Sample, classes: Codes) -> Summary:
+    """The summary of held-out rows, of one fold, whose classes count from 0."""
+    parameters = _fit_recalibration(rows, classes)
+    slope = float(parameters[0])
+    intercepts = parameters[1:]
+    starts, table = tabulate(replace(rows, logs=slope * rows.logs + intercepts), classes)
+    return Summary(starts, table, slope, intercepts)

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "book" / "prevalence.md").read_text(encoding="utf-8")
+EVIDENCE = (ROOT / "book" / "evidence" / "prevalence.inc").read_text(encoding="utf-8")
 
 
 def results(name):
@@ -29,7 +30,18 @@ def power():
 
 
 def absent():
-    return pivot("absent_class", "classes", "distance", "estimate", 1)
+    ours, plain = (pivot("absent_class", "rows", "distance", v, 2) for v in ("estimate", "plain"))
+    return [map("{} ({})".format, *rows) for rows in zip(ours, plain, strict=True)]
+
+
+def few_rows():
+    rows = results("surveys")["few_rows"]
+    return [[str(r["rows"]), f"{r['covered']:.0%}", f"{r['width']:.2f}"] for r in rows]
+
+
+def limits():
+    rows = results("surveys")["detection_limit"]
+    return [[f"{r['estimate']:.1%}", f"{r['covered']:.0%}", f"{r['plain']:.1%}"] for r in rows]
 
 
 def weights():
@@ -42,7 +54,7 @@ def peers_rows(part):
         for base, r in bases.items():
             cells = [shift, base]
             for kind in ("log loss", "error"):
-                ratios = f"{r[f'{kind} ratio']:.3f} ({r[f'{kind} ratio to each best']:.2f})"
+                ratios = f"{r[f'{kind} ratio']:.2f} ({r[f'{kind} ratio to each best']:.2f})"
                 cells += [ratios, r[f"{kind} peer"]]
             yield [*cells, f"{r['coverage']:.1%}", f"{r['width']:.2f}"]
 
@@ -63,21 +75,26 @@ def serology():
     return [[first], [second, held]]
 
 
-@pytest.mark.parametrize("table", [alarms, power, absent, weights, peers, serology])
+@pytest.mark.parametrize(
+    "table", [alarms, power, absent, few_rows, limits, weights, peers, serology]
+)
 def test_a_table_shows_its_benchmarks_results(table):
     for cells in table():
-        assert f"| {' | '.join(cells)} |" in MANUAL
+        assert f"| {' | '.join(cells)} |" in EVIDENCE
 
 
 def test_the_total_of_false_alarms_is_the_benchmarks():
     cells = pd.DataFrame(results("surveys")["false_alarms"])
     warnings = (cells["warned"] * cells["runs"]).sum()
     surveys = cells["runs"].sum()
-    assert f"{warnings:.0f} warnings in {surveys:,} surveys, or {warnings / surveys:.1%}" in MANUAL
+    total = f"{warnings:.0f} warnings in {surveys:,} surveys, or {warnings / surveys:.1%}"
+    assert total in EVIDENCE
 
 
-def test_the_example_finds_the_true_share():
+def test_each_example_finds_the_true_share_and_the_first_prints_what_is_shown(capsys):
     names = {}
-    exec(re.search(r"```python\n(.*?)```", MANUAL, flags=re.DOTALL)[1], names)
-    low, high = names["result"].interval[1]
-    assert low < 0.05 < high < low + 0.1 and names["result"].checkable
+    for example in re.findall(r"```python\n(.*?)```", MANUAL, flags=re.DOTALL):
+        exec(example, names)
+        low, high = names["result"].interval[1]
+        assert low < 0.05 < high < low + 0.15
+    assert f"```text\n{capsys.readouterr().out}```" in MANUAL

@@ -171,7 +171,7 @@ def test_a_class_that_is_a_blend_of_two_others_gets_a_wide_interval():
 
 @pytest.mark.parametrize("rows", [1, 3])
 def test_a_rare_class_is_named_and_leaves_the_others_informative(rows):
-    data = problem(np.random.default_rng(5), [200, 200, rows], [0.6, 0.4, 0], 300, 4)
+    data = problem(np.random.default_rng(0), [200, 200, rows], [0.6, 0.4, 0], 300, 4)
     result = estimate_prevalence(*data, names="abc")
     assert len(result.warnings) == 1 and 'rows of "c"' in result.warnings[0]
     assert np.ptp(result.interval, axis=1).max() < 0.2

@@ -13,6 +13,7 @@ from companion.prevalence import estimate_prevalence
 from companion.prevalence._cells import locate
 from companion.prevalence._estimate import _read_new, estimate_from, summarise
 from companion.prevalence._mixture import check_mixture
+from companion.prevalence._summary import tabulate
 from tests.prevalence.test_prevalence import holds, problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::companion.prevalence.PrevalenceWarning")
@@ -25,30 +26,38 @@ def test_a_cell_of_few_donors_has_no_edge_and_keeps_nothing_of_their_scores(size
     known, classes, _ = problem(rng, sizes, np.eye(len(sizes))[0], 1)
     donors = np.arange(len(classes)).repeat(repeats)
     known = known[donors] + rng.normal(0, 0.1, known[donors].shape)
-    summary = summarise(known, classes[donors], donors)
-    cells = locate(summary.starts, known)
-    sources = np.array([len(set(donors[cells == c])) for c in range(len(summary.starts))])
-    kinds = summary.starts // 128
+    starts, table = tabulate(_read_new(known, donors, None), classes[donors])
+    cells = locate(starts, known)
+    sources = np.array([len(set(donors[cells == c])) for c in range(len(starts))])
+    kinds = starts // 128
     assert all((kinds == kind).sum() == 1 for kind in kinds[sources < 5])
 
-    lonely = (sources[cells] < 5)[:, None]
-    moved = summarise(np.where(lonely, 3 * known, known), classes[donors], donors)
-    assert np.array_equal(moved.starts, summary.starts)
-    assert np.array_equal(moved.table.posteriors, summary.table.posteriors)
+    moved = np.where((sources[cells] < 5)[:, None], 3 * known, known)
+    moved_starts, moved_table = tabulate(_read_new(moved, donors, None), classes[donors])
+    assert np.array_equal(moved_starts, starts)
+    assert np.array_equal(moved_table.posteriors, table.posteriors)
 
 
 def test_no_edge_follows_the_most_extreme_row():
     known, classes, _ = problem(np.random.default_rng(0), [50, 50], [1, 0], 1)
-    before = summarise(known, classes)
+    starts, table = tabulate(_read_new(known, None, None), classes)
     known[np.ptp(known, axis=1).argmax()] *= 5
-    after = summarise(known, classes)
-    assert np.array_equal(before.starts, after.starts)
-    assert np.array_equal(before.table.shares, after.table.shares)
+    moved_starts, moved_table = tabulate(_read_new(known, None, None), classes)
+    assert np.array_equal(moved_starts, starts)
+    assert np.array_equal(moved_table.shares, table.shares)
+
+
+def test_posteriors_that_are_all_small_still_serve():
+    known, classes, new = problem(np.random.default_rng(0), [300, 300], [0.8, 0.2], 1000)
+    plain = estimate_prevalence(known, classes, new)
+    timid = estimate_prevalence(0.05 * known + [5, 0], classes, 0.05 * new + [5, 0])
+    assert holds(timid, [0.8, 0.2]).all() and not timid.warnings
+    assert np.ptp(timid.interval[1]) < 1.5 * np.ptp(plain.interval[1])
 
 
 def p_value(known, classes, new):
     summary = summarise(known, classes)
-    rows = _read_new(new, None, None)
+    rows = summary.recalibrated(_read_new(new, None, None))
     even = np.full(rows.n_classes, 1 / rows.n_classes)
     return check_mixture(summary.table, rows, locate(summary.starts, rows.logs), even).p_value
 

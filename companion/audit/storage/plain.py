@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from companion._shared.arrays import Codes, Floats
+from companion._shared.arrays import Codes, Floats, blocks
 
 LEAF = -1  # in place of a node's children
 _BLOCK_ENTRIES = 30_000  # rows times trees or support vectors: few enough to stay in the cache
 
 
 def _row_blocks(X: Floats, entries_per_row: int) -> list[Floats]:
-    size = max(_BLOCK_ENTRIES // entries_per_row, 1)
-    return [X[start : start + size] for start in range(0, len(X), size)]
+    return [X[rows] for rows in blocks(len(X), _BLOCK_ENTRIES // entries_per_row)]
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,8 @@ class Trees:
 
     def total(self, X: Floats) -> Floats:
         """The sum of the trees' answers for each row, ``(n,)``."""
-        blocks = _row_blocks(X, len(self.roots))
-        return np.concatenate([self.value[self._leaves(block)].sum(axis=0) for block in blocks])
+        parts = _row_blocks(X, len(self.roots))
+        return np.concatenate([self.value[self._leaves(block)].sum(axis=0) for block in parts])
 
     def _leaves(self, X: Floats) -> Codes:
         """The leaf that each row reaches in each tree, ``(trees, n)``. All walk at once."""
