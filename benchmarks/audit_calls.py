@@ -162,12 +162,12 @@ def limits(rng: Generator) -> Figures:
     for limit in LIMITS:
         written = np.where(limit > X, f"<{limit}", X.astype(str))
         found, _ = classify(rule, as_table((written, np.full(len(y), "")), rule.schema))
-        yield f"limit {limit}: readings under it", np.sum(limit > X), len(y)
+        yield f"limit {limit}: readings under it", int(np.sum(limit > X)), len(y)
         yield f"limit {limit}: withheld", found["prevalence_interval"] is None, 1
         if found["prevalence_estimate"] and found["prevalence_interval"]:
             low, high = found["prevalence_interval"][1]
             yield f"limit {limit}: estimate", found["prevalence_estimate"][1], 1
-            yield f"limit {limit}: interval holds", low <= RARE <= high, 1
+            yield f"limit {limit}: interval holds", bool(low <= RARE <= high), 1
 
 
 if __name__ == "__main__":

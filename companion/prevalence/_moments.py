@@ -120,7 +120,7 @@ def minimise(objective: Objective, start: Floats) -> Floats:
 
 def _misfit_at(working: Floats, table: Table, new: Sample, cells: Codes) -> Misfit:
     of_cells = softmax(np.log(table.posteriors * working), axis=1)
-    of_rows = sum(of_cells[fold] for fold in cells) / len(cells)
+    of_rows = np.divide(sum(of_cells[fold] for fold in cells), len(cells))
     return Misfit(replace(table, posteriors=of_cells), new.shares @ of_rows, new.size(of_rows))
 
 

@@ -116,9 +116,11 @@ def test_noise_gets_a_poor_verdict_even_from_a_model_that_memorises(audit):
 def test_groups_stop_a_model_from_recognising_donors(audit):
     donors = assay([25, 25], gap=0).rename_axis("donor").reset_index()
     frame = donors.loc[donors.index.repeat(5)]
-    leaky = audit(frame, model=KNeighborsClassifier(1))
+    nameless = frame.drop(columns=frame.filter(["donor", "sample_id"]).columns)
+    leaky = audit(nameless, model=KNeighborsClassifier(1))
     assert leaky["accuracy"] > 0.95 and leaky["verdict"]["level"] == "caution"
-    assert audit(frame, model=KNeighborsClassifier(1), group="donor")["accuracy"] < 0.7
+    for group in (None, "donor"):
+        assert audit(frame, model=KNeighborsClassifier(1), group=group)["accuracy"] < 0.7
 
 
 def test_a_row_is_judged_without_the_rest_of_its_fold(tmp_path, monkeypatch):

@@ -135,8 +135,8 @@ def test_a_target_inside_the_last_tie_gives_the_nearest_cut_off_that_does_someth
 
 
 def test_a_target_is_not_given_up_for_the_sake_of_one_row():
-    held_out = np.r_[NINETEEN, NINETEEN]
-    (found,) = cut(NINETEEN, NINETEEN, final=held_out / 10, specificity=0.9)
+    final = np.r_[NINETEEN, NINETEEN + 0.5] / 10
+    (found,) = cut(NINETEEN, NINETEEN, final=final, specificity=0.9)
     assert found["score"] == 18.5 and found["unreachable"] == ["specificity"]
     assert found["specificity"]["value"] == pytest.approx(0.9)
 

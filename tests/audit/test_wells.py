@@ -128,6 +128,13 @@ def test_a_doubt_about_a_file_reaches_each_row_and_withholds_its_figures(
     assert "Predictive value" not in page_text(tmp_path / "plate")
 
 
+def test_a_positive_that_is_more_likely_false_says_so(rules, tmp_path):
+    _, rows = applied(rules[0], unlabelled(150, 50, 10), tmp_path, prevalence=["infected=0.1%"])
+    positives = rows[(rows.result == "positive") & (rows.status == "decided")]
+    warned = positives.reason.fillna("").str.contains("false alarm")
+    assert warned.any() and (warned == (positives.confidence < 0.5)).all()
+
+
 def test_a_doubt_about_one_subset_reaches_its_rows_and_the_whole_estimate(rules, tmp_path):
     sound = unlabelled(3000, 1000, 0).assign(site="North")
     drifted = unlabelled(90, 0, 1).assign(site="South", IgG=lambda frame: frame.IgG * 1.8)

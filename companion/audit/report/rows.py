@@ -105,7 +105,7 @@ def _results(data: Dataset, calls: Calls) -> dict[str, np.ndarray]:
 
     confidence = calls.of_call(calls.assessed.probabilities)
     is_weak = (calls.zone == POSITIVE) & (status == "decided") & (confidence < 0.5)
-    for i in np.flatnonzero(is_weak):
+    for i in np.flatnonzero(is_weak & (reason == "")):  # a doubt about the file comes first
         reason[i] = (
             "It is clear of the cut-off, but may well be a false alarm: at this prevalence its "
             f"own confidence is only {percent(confidence[i])}."

@@ -97,7 +97,7 @@ def _encode_record(record: Any, parts: Parts) -> dict[str, Any]:
     if isinstance(record, plain.PlainModel):
         parts.plain_models.append(record)
     kind = _KIND_OF_TYPE[type_name(record)]
-    content = {}
+    content: dict[str, Any] = {}
     for name in _field_names(kind):
         if name in _TEMPLATES and RECORDS[kind] in _FITTING_ROUTES:
             content[name] = None
