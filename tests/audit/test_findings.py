@@ -72,6 +72,10 @@ def site(accuracy, ill=0.95, error=0.02):
     }
 
 
+def outcome(kind, name, count, in_doubt=0):
+    return {"kind": kind, "name": name, "count": count, "count_in_doubt": in_doubt}
+
+
 def new_file(repeats=0, **changes):
     sound = {
         "file": "plate.csv",
@@ -88,9 +92,9 @@ def new_file(repeats=0, **changes):
         "prevalence_source": "given",
         "call_accuracy": None,
         "outcomes": [
-            {"kind": "positive", "name": "positive", "count": 5},
-            {"kind": "repeat", "name": "no result", "count": repeats},
-            {"kind": "negative", "name": "negative", "count": 43 - repeats},
+            outcome("positive", "positive", 5),
+            outcome("repeat", "no result", repeats),
+            outcome("negative", "negative", 43 - repeats),
         ],
     }
     return sound | changes
@@ -229,11 +233,18 @@ def test_a_share_that_may_be_zero_is_only_bounded():
 def test_ten_long_names_stay_out_of_a_headline():
     classes = [f"Convalescent after infection with lineage BA.{i}, unvaccinated" for i in range(10)]
     audit = measured(classes=classes, per_class=[class_rates()] * 10, file="a.csv", level="ok")
-    outcomes = [{"kind": "class", "name": name, "count": 4} for name in classes]
-    new = new_file(outcomes=[{"kind": "repeat", "name": "no result", "count": 8}, *outcomes])
+    outcomes = [outcome("class", name, 4) for name in classes]
+    new = new_file(outcomes=[outcome("repeat", "no result", 8), *outcomes])
     headline = judge_plate(audit, new)["headline"]
     assert headline == "48 samples: 40 called (in 10 of 10 classes) and 8 to repeat."
     assert judge_audit(audit)["headline"].startswith("The classifier finds 95% or more of each")
+
+
+def test_a_headline_counts_the_results_in_doubt_but_not_the_grey_zone_again():
+    outcomes = [outcome("positive", "positive", 8, 2), outcome("grey", "grey zone", 40, 40)]
+    outcomes.append(outcome("repeat", "no result", 0))
+    headline = judge_audit(measured(), new_file(outcomes=outcomes))["headline"]
+    assert headline.endswith("8 positive and 40 in the grey zone. In doubt: 2 results.")
 
 
 def test_labels_rule_an_estimate_out_only_if_every_row_has_one():

@@ -135,6 +135,12 @@ def test_a_positive_that_is_more_likely_false_says_so(rules, tmp_path):
     assert warned.any() and (warned == (positives.confidence < 0.5)).all()
 
 
+def test_the_predictive_values_assume_the_estimate_that_is_shown(rules, tmp_path):
+    found = applied(rules[0], unlabelled(190, 10, 10), tmp_path)[0]["applied"]
+    assert found["assumed_source"] == "estimate"
+    assert found["assumed_prevalence"] == pytest.approx(found["prevalence_estimate"][1])
+
+
 def test_a_doubt_about_one_subset_reaches_its_rows_and_the_whole_estimate(rules, tmp_path):
     sound = unlabelled(3000, 1000, 0).assign(site="North")
     drifted = unlabelled(90, 0, 1).assign(site="South", IgG=lambda frame: frame.IgG * 1.8)

@@ -113,7 +113,16 @@ def _answer(new: NewFile, audit: Audit) -> str:
         parts = [_counted(outcome) for outcome in outcomes if outcome not in called]
         total = sum(outcome["count"] for outcome in called)
         parts.insert(0, f"{total:,} called (in {len(called)} of {len(audit['classes'])} classes)")
-    return f"{samples}: {joined(parts)}." if parts else f"{samples}."
+    return f"{samples}: {joined(parts)}.{_close_calls(new)}" if parts else f"{samples}."
+
+
+def _close_calls(new: NewFile) -> str:
+    """How many of the results are in doubt, unless the whole file is."""
+    results = [outcome for outcome in new["outcomes"] if outcome["kind"] not in ("grey", "repeat")]
+    in_doubt = sum(outcome["count_in_doubt"] for outcome in results)
+    if not in_doubt or new["calls_in_doubt"]:
+        return ""
+    return f" In doubt: {count(in_doubt, 'result')}."
 
 
 def _counted(outcome: Outcome) -> str:

@@ -28,8 +28,8 @@ from companion.audit.rule.locked import LockedRule
 from companion.audit.study import comparison, counts
 from companion.audit.study.rates import complement, predictive_value
 
-#: Rows added to each class's estimate, so that one estimated at zero can still be called.
-PRIOR_ROWS = 0.5
+#: A class counts as at least so many rows, so that one estimated at zero can still be called.
+FEWEST_ROWS = 0.5
 #: How often a sound file may fail the mixture check, over all its subsets.
 NO_MIXTURE = 0.01
 
@@ -149,9 +149,9 @@ def _pass_on_doubt(calls: Calls, part: _Part, keeps_status: Mask) -> Calls:
     return calls.marked(rows, status, doubt)
 
 
-def _smoothed(shown: Estimate) -> Floats:
+def _off_zero(shown: Estimate) -> Floats:
     class_rows = np.multiply(shown["prevalence_estimate"] or [], shown["rows_estimated"])
-    class_rows += PRIOR_ROWS
+    class_rows = np.maximum(class_rows, FEWEST_ROWS)
     return class_rows / class_rows.sum()
 
 
@@ -163,7 +163,7 @@ def _prevalence_of_calls(
     if rule.audit["prevalence_given"]:
         return rule.prevalence, "given"
     if may_follow and shown["prevalence_estimate"] and not shown["warnings"]:
-        return _smoothed(shown), "estimate"
+        return _off_zero(shown), "estimate"
     return rule.prevalence, "audited file"
 
 
@@ -187,7 +187,7 @@ def _add_predictive_values(
     if source == "audited file" and shown["prevalence_interval"]:
         low, high = shown["prevalence_interval"][rule.positive]
         if not low <= share <= high:
-            share = _smoothed(shown)[rule.positive]
+            share = _off_zero(shown)[rule.positive]
             ill = as_rate(share, min(low, share), max(high, share))
             source = "estimate"
 
