@@ -1,6 +1,11 @@
 """Settings shared by pytest's run of the tests and nbval's run of the notebooks."""
 
+from importlib.util import find_spec
+
 import pytest
+
+# The book needs no transformers, so the one module that imports it may be out of reach.
+collect_ignore = [] if find_spec("transformers") else ["companion/language/model.py"]
 
 
 def pytest_collectstart(collector):
