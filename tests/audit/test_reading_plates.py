@@ -57,8 +57,8 @@ def test_a_sample_without_a_number_keeps_its_place(plate, place, name, cells):
     rows = [*WHOLE[:place], name + cells, *WHOLE[place:]]
     new = plate("sample_id,IgG,IgM", *rows)
     assert samples(new) == [row.split(",")[0] for row in rows]
-    assert new.missing_cells[place] + new.beyond_cells[place] == 2
-    assert new.missing_cells.sum() + new.beyond_cells.sum() == 2
+    assert new.missing_cells[place] + np.count_nonzero(new.beyond[place]) == 2
+    assert new.missing_cells.sum() + np.count_nonzero(new.beyond) == 2
 
 
 @pytest.mark.parametrize("place", [0, 12])

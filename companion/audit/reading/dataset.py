@@ -122,11 +122,6 @@ class Dataset:
         return np.isnan(self.X)[:, first_inputs].sum(axis=1)
 
     @property
-    def beyond_cells(self) -> Codes:
-        """``(n,)``: the number of readings in each row that lie beyond a limit or the range."""
-        return np.count_nonzero(self.beyond, axis=1)
-
-    @property
     def wild_cells(self) -> Codes:
         """``(n,)``: the number of missing-value codes and wild cells in each row."""
         counts = np.zeros(len(self.X), dtype=np.intp)
