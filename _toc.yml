@@ -41,6 +41,7 @@ parts:
       - file: chapters/own_network
       - file: chapters/audit
       - file: chapters/diagnostic
+      - file: chapters/language_model
   - caption: Problems
     chapters:
       - file: chapters/problems_1

@@ -18,7 +18,6 @@ RUNS = {
     "ten-digits": Settings(digits=tuple(range(10))),
     "hard-358": Settings(digits=(3, 5, 8), unseen=0),
     "hard-479": Settings(digits=(4, 7, 9), unseen=0),
-    "printed-0": Settings(method="printed", subsample=64),
     "repaired-0": Settings(method="repaired"),
     **{f"heads-{seed}": Settings(seed=seed) for seed in SEEDS},
     **{f"joint-{seed}": Settings(method="joint", seed=seed) for seed in SEEDS},

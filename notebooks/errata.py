@@ -310,10 +310,12 @@ else:
 # > is not an error: the listed values define a loss that can be minimised, and with them the
 # > algorithm trains a usable family. The list may have been printed backwards, or hold the values of
 # > $1/\sigma$; we do not know what was run. In [our runs at full size](reproduce.ipynb) the reversed
-# > list fits the training images better but is less consistent, and neither order reaches the
-# > paper's accuracy. They neither establish a misprint nor exclude one. To repeat the experiment one
-# > also needs details that are not given: the momentum, the kind of normalisation, the numbers of
-# > channels, the last layer, and the distribution of the initial weights.
+# > list is a little more accurate but less consistent, which neither establishes a misprint nor
+# > excludes one. With the stated 15 steps, neither order reaches the paper's accuracy. The printed
+# > order does reach it once the first minimisation has 150 steps. To repeat the experiment one also
+# > needs details that are not given: the momentum, the kind of normalisation, the numbers of
+# > channels, the last layer, and the distribution of the initial weights. Another choice of those
+# > might need no more steps.
 #
 # In the limit, with Eq. 45e as printed, a sample has the loss $1/2$ if its label is right and 1 if
 # it is wrong. The gap between the two is what makes the loss a count of mistakes, and it closes as

@@ -58,7 +58,7 @@ from companion.plots import COLORS, show, use_style
 check_parameters(globals(), example=choice("heads-0", "heads-1", "heads-2"))
 use_style()
 patterns = {
-    "printed": "paper-full",
+    "printed": "reproduction-?",
     "repaired": "repaired-?",
     "heads": "heads-?",
     "joint": "joint-?",
@@ -81,7 +81,8 @@ chi = heads.prevalence()
 # - **`printed`** is [Algorithm 1](truth.ipynb#algorithm-1), with the network of
 #   [Figure 4](mnist.ipynb#figure-4) and Eq. 45e as printed. It trains all the weights at every
 #   prevalence, in one chain of full-batch steps from the lowest prevalence to the highest. We use
-#   the printed reading of [the last chapter](reproduce.ipynb), which fills in the details.
+#   the runs of [the last chapter](reproduce.ipynb), whose first minimisation has 150 steps in place
+#   of the paper's 15.
 # - **`repaired`** keeps that network and still trains all its weights at every prevalence, but
 #   follows [what worked on the toy problem](truth.ipynb). Each prevalence restarts from one
 #   cross-entropy fit at equal prevalences, with a logit shift. It then descends the corrected loss
@@ -159,12 +160,13 @@ accuracy = {
     name: np.mean([outcomes(run)[1] for run in group])
     for name, group in runs.items()
 }
-assert min(accuracy["repaired"], accuracy["heads"]) >= 3174 / 3195
+assert min(accuracy["repaired"], accuracy["heads"]) > accuracy["printed"]
+assert accuracy["printed"] > 3174 / 3195 - 0.002
 print(f"The paper reports an accuracy of {3174 / 3195:.2%}.")
 
 # %% [markdown]
-# The repaired algorithm and the heads both match the paper's accuracy, and the heads do so at a
-# small part of the cost. But both train on distorted copies of the images as well (*data
+# The repaired algorithm and the heads both do a little better than the printed one, and the heads at
+# a small part of the cost. But both train on distorted copies of the images as well (*data
 # augmentation*), which Algorithm 1 does not, and the heads use a larger network. So the table
 # compares whole methods, and not only their losses.
 #
@@ -524,7 +526,8 @@ for name, run in stored_runs("gpu-*").items():
 # under every seed. Suppose instead that it were pure chance, and that each seed flags the share $f$
 # of $n$ images. Two seeds would then have about $nf^2$ flagged images in common, and the three
 # pairs of seeds about $3nf^2$. The counts are much nearer to the first case: most flagged images
-# are flagged again under another seed, though not under every one.
+# are flagged again under another seed, though not under every one. That depends on the method: under
+# Algorithm 1, [most are flagged by one seed alone](reproduce.ipynb#are-the-same-images-inconsistent-under-every-seed).
 
 # %% tags=["solution"]
 flags = np.array([~run.bounds().consistent for run in runs["heads"]])

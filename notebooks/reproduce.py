@@ -9,564 +9,547 @@
 # %% [markdown]
 # # Does it reproduce?
 #
-# [The MNIST notebook](mnist.ipynb) reached the paper's accuracy by a cheaper method than the paper's.
-# Here we use the paper's own: its network, its loss, and [Algorithm 1](truth.ipynb#algorithm-1) step
-# for step, with all 99 prevalences. **Do we get its numbers?**
-#
-# We do in part. The paper leaves details open, so we run two readings of it at its full size. With
-# $\sigma$ as printed, **our one run comes close to its rate of inconsistent training images, but falls
-# about a point short of its accuracy.** With the schedule of $\sigma$ reversed, three seeds are a little
-# more accurate on the consistent images, but more images are inconsistent. Neither reading reaches the
-# paper's accuracy.
+# **Yes, once one number is changed.** Run as its text says, the paper's
+# [Algorithm 1](truth.ipynb#algorithm-1) falls about a point short of the paper's accuracy. The cause
+# is its first minimisation, which stops after 15 steps, when the network is still wrong on images
+# that the rest of the algorithm can hardly reach. With 150 steps there, and all else as printed, we
+# get the paper's accuracy. That departs from the paper's text, we do not know what its authors ran,
+# and some rows of its [Table 2](mnist.ipynb#table-2) still differ.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
-# > - list what one must decide before Algorithm 1 can be run, and decide it fairly;
-# > - say which of the paper's results on digits we reproduce, and which we do not;
-# > - tell a difference that sampling or the seed explains from one that they do not.
+# > - say what it takes to get the paper's results on digits, and which of them we do not get;
+# > - work out how hard the homotopy loss pushes on an image that is wrong;
+# > - say what retraining at each prevalence adds to one network with a moving threshold.
 #
-# The runs take from minutes to hours, so this chapter reads their stored labels and analyses them
-# live. The comparison with the paper uses the runs on all its training images.
+# The runs take from minutes to an hour, so this chapter reads their stored labels and analyses them
+# live.
 
 # %% tags=["parameters"]
 seed = 0  # seeds the draw of confident images; any whole number from 0
 
 # %%
 import json
-from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
+import torch
+from scipy.special import logit
+from scipy.stats import binomtest, fisher_exact
 
-from companion.metrics import wilson_interval
+from companion import RatioBounds
+from companion.grid import pairs
+from companion.metrics import scorecard
 from companion.mnist import readings, tables
-from companion.mnist.comparison import outcomes
+from companion.mnist.comparison import first_gaps
 from companion.mnist.experiment import load_images
 from companion.mnist.figures import gallery
 from companion.mnist.runs import stored_runs
 from companion.parameters import check_parameters, integer
 from companion.plots import COLORS, show, use_style
+from companion.training.losses import cross_entropy, homotopy_loss
+from companion.training.schedule import printed_schedule
 
 check_parameters(globals(), seed=integer(0))
 use_style()
 
-# %%
-runs = {len(r.classes["train"]): r for r in stored_runs("paper-*").values()}
-runs = dict(sorted(runs.items()))
-printed = runs[max(runs)]
-chosen = list(stored_runs("chosen-?").values())
-paper = {split: tables.paper_table_2(split) for split in ("train", "test")}
-full_size = paper["train"][-1][1]
-for run in (printed, *chosen):
-    assert len(run.classes["train"]) == full_size
-print(f"{1 + len(chosen)} runs trained on all {full_size:,} images.")
+printed = stored_runs("paper-full")["paper-full"]
+full = stored_runs("reproduction-?")
+quick = stored_runs("stand-in-?")
+reversed_sigma = list(stored_runs("chosen-?").values())
+splits = {"train": "training", "test": "test"}
+
+
+def outline(run, split):
+    return tables.outline(tables.table_2_of(run, split))
+
 
 # %% [markdown]
 # ## What the paper leaves open
 #
-# The paper gives the loss, the three values of $\sigma$, the grid, the learning rate of 0.01, and 15
-# full-batch steps for each minimisation. We begin with all of these as printed, including the extra
-# term of Eq. 45e and [the rising $\sigma$](errata.ipynb#clarification-algorithm-1). It does not give:
+# The paper gives the loss, the values 1, 2, 4 of $\sigma$, the grid, the learning rate of 0.01, and
+# 15 full-batch steps for each minimisation. It does not give the momentum, the initial weights, the
+# number of channels, or what its normalisation layers average over.
 #
-# - the **momentum** of its gradient descent;
-# - what its **normalisation** layers average over: each *image* by itself, or each channel over the
-#   whole *batch*;
-# - the **initial weights**: we try torch's *uniform* ones and *Glorot's*, which are larger;
-# - the number of **channels**, and the layer that feeds the softmax.
-#
-# A failure under one careless guess would say nothing about the paper. So we tried every combination
-# of the first three on a small problem, and kept the best. Each is scored by what the algorithm sets
-# out to minimise, the weighted error of Eq. 44, averaged over the grid. The images that score it come
-# from the training set and were not trained on. The test images played no part.
+# A failure under one careless guess would say nothing about the paper. So we compared eight
+# combinations on validation images, which come from the training set and are not trained on. The best
+# has momentum 0.9, torch's initial weights and normalisation over the batch, with four channels. We
+# call it *the printed reading*, since it keeps all that the paper prints. At full size it gives this.
 
 # %% tags=["hide-input"]
 assert printed.settings == readings.printed_reading()
-sizes = json.loads(readings.DETAILS_FILE.read_text())
-print("Of each of the digits 2 and 7, {training} images".format(**sizes))
-print("were used to train, and {validation:,} to validate.".format(**sizes))
-rows = {}
-for trial in readings.details_trials():
-    name = f"{trial.normalisation}, {trial.weights}, momentum {trial.momentum}"
-    rows[name] = {
-        "error, %": trial.error,
-        "labels that switch, %": trial.switching,
-        "that switch back, %": trial.wavering,
-    }
-(100 * pd.DataFrame(rows).T).round(2)
+for split, name in splits.items():
+    ours = outline(printed, split)["correct"]
+    theirs = tables.paper_outline(split)["correct"]
+    print(f"Consistent {name} images right: {ours:.2%} (paper: {theirs:.2%})")
+    assert ours < theirs - 0.009
 
 # %% [markdown]
-# > **Table (Eight readings of Algorithm 1).** One seed each, best first. A label *switches* if it
-# > changes anywhere along the grid, and *switches back* if it ever changes against the rising
-# > prevalence. We call the first row *the printed reading*, since it keeps $\sigma$ as printed.
-#
-# Every reading learns the task, and momentum helps each of them. The best few are too close for one
-# seed to rank them firmly. We kept four channels and one dense layer throughout, because the cost grows
-# as the square of the channels. A wider network might do better than what follows.
-#
-# ## Choosing a schedule of sigma
-#
-# One detail that the paper does give is in doubt as well. Eq. 45 divides by $\sigma$, and the loss
-# tends to the 0-1 loss as $\sigma$ falls to 0. The printed list 1, 2, 4 rises. Its first value only
-# starts the network off; at each prevalence the algorithm then minimises at 2 and ends at 4, where
-# the loss is flatter. Two slips of notation would make it end on the sharper loss: the list could be
-# printed backwards, or it could hold the values of $1/\sigma$. We do not know what the authors ran,
-# so we try both, and one schedule that is sharper still.
-#
-# Each trial is scored on validation images by its **distance** from the paper's test results: the gap
-# in accuracy plus the gap in inconsistency, in percentage points. The two closest are tried again on
-# more images.
+# It is as poor on the images that it trained on as on new ones. So the networks do not overfit: they
+# fail to fit. We changed one thing at a time, including
+# [the rising $\sigma$](errata.ipynb#clarification-algorithm-1), which could be a slip of notation.
 
 # %% tags=["hide-input"]
-rows = {}
-for path in (readings.SCHEDULES_FILE, readings.FINALISTS_FILE):
-    per_digit = json.loads(path.read_text())["training"]
-    for trial in readings.schedule_trials(path):
-        sigmas = ", ".join(f"{sigma:g}" for sigma in trial.sigmas)
-        name = f"{per_digit} a digit: σ {sigmas}; momentum {trial.momentum:g}"
-        rows[name] = {
-            "correct, %": trial.accuracy,
-            "inconsistent, %": trial.inconsistent,
-            "distance": trial.distance,
-        }
-with_momentum = [t for t in readings.schedule_trials() if t.momentum]
-assert min(with_momentum, key=lambda t: t.accuracy).sigmas == (1, 2, 4)
-assert readings.chosen_reading().sigmas == (4, 2, 1)
-(100 * pd.DataFrame(rows).T).round(2)
+details = {
+    (t.normalisation, t.weights, t.momentum): t.error
+    for t in readings.details_trials()
+}
+schedules = {
+    t.sigmas: 1 - t.accuracy for t in readings.schedule_trials() if t.momentum
+}
+trials = json.loads(readings.WIDTHS_FILE.read_text())["trials"]
+first = (
+    pd.DataFrame(trials).groupby(["channels", "initial_steps"]).error.mean()
+)
+usual = details["batch", "uniform", 0.9]
+changes = {
+    "A: normalise each image": (usual, details["image", "uniform", 0.9]),
+    "A: Glorot's weights": (usual, details["batch", "glorot", 0.9]),
+    "A: no momentum": (usual, details["batch", "uniform", 0.0]),
+    "B: σ = 4, 2, 1": (schedules[1, 2, 4], schedules[4, 2, 1]),
+    "B: σ = 1, ½, ¼": (schedules[1, 2, 4], schedules[1, 0.5, 0.25]),
+    "C: 20 channels": (first[4, 15], first[20, 15]),
+    "C: 150 first steps": (first[4, 15], first[4, 150]),
+}
+errors = pd.DataFrame(changes, ["error before, %", "error after, %"]).T
+*others, longer = errors.iloc[:, 1] / errors.iloc[:, 0]
+assert longer < 0.4 and min(others) > 0.6
+(100 * errors).round(2)
 
 # %% [markdown]
-# > **Table (Schedules of sigma).** Correct labels among the consistent validation images, and
-# > inconsistent images among all. A row gives the number of training images, and has one seed.
-# > The two rounds have different validation images, so compare rows only within a round.
+# > **Table (One change at a time).** Errors on validation images, in three small trials. A is Eq. 44
+# > averaged over the grid, for 2 against 7, with 150 training images of each. B counts the consistent
+# > images of all three digits, with 300 of each. C is the network for 2 against 7 after its first
+# > minimisation, with 1,000 of each. C is a mean of three seeds, and the others have one.
 #
-# In these trials each falling schedule is a little more accurate than the printed one, and momentum
-# makes the family much more consistent. The reversed list is the closest to the paper in both rounds,
-# so we call it *the chosen reading*. Its lead over the reciprocals lies in consistency, and is small
-# enough for another seed to reverse it.
+# Only the last change removes most of the error. Five times the channels remove about a third, so a
+# wider network than ours may be part of the story. Reversing $\sigma$ helps a little, and we also ran
+# it at full size with three seeds. It does not close the gap, and it leaves more images inconsistent.
+
+# %% tags=["hide-input"]
+means = pd.DataFrame(outline(run, "test") for run in reversed_sigma).mean()
+for name, shares in [
+    ("1, 2, 4", outline(printed, "test")),
+    ("4, 2, 1", means),
+]:
+    print(f"σ = {name}: {shares['correct']:.2%} of the consistent", end=" ")
+    print(f"test images right, {shares['inconsistent']:.2%} inconsistent")
+assert means["correct"] < 0.99
+
+# %% [markdown]
+# ## The first minimisation is too short
 #
-# The idea of a falling schedule came from exploratory runs that were scored on the test images, but the
-# choice among the candidates used only this table. We then ran the chosen reading at full size with
-# three seeds. A seed sets the initial weights and nothing else, since every step uses all the images.
+# To try several lengths we need a cheaper run. Our **stand-in** takes each step on 192 random images,
+# or 768 in the first minimisation, in place of all of them. We held out 1,000 training images of each
+# digit for validation, and trained on the rest.
+
+# %% tags=["hide-input"]
+sweep = readings.length_trials()
+length = readings.reproduction().initial_steps
+fig, axes = plt.subplots(2, figsize=(5.5, 5.4), sharex=True)
+titles = {"correct": "consistent images right, %"}
+titles["inconsistent"] = "inconsistent images, %"
+named = {"train": "training", "test": "validation"}
+for ax, share in zip(axes, titles, strict=True):
+    for color, (split, name) in zip(COLORS, named.items(), strict=False):
+        own = sweep[sweep.split == split].set_index("initial_steps")[share]
+        ax.plot(100 * own, ".", color=color, alpha=0.5)
+        ax.plot(100 * own.groupby(level=0).mean(), color=color, label=name)
+        level = 100 * tables.paper_outline(split)[share]
+        ax.axhline(
+            level, color=color, ls="--", label=f"paper, {splits[split]}"
+        )
+    ax.set(xscale="log", ylabel=titles[share])
+ticks = sweep.initial_steps.unique()
+ax.set_xticks(ticks, ticks)
+ax.minorticks_off()
+ax.set(xlabel="steps in the first minimisation")
+axes[0].legend(loc="lower right", ncols=2)
+show(fig, "Accuracy rises, and inconsistency falls, with the first steps.")
+validation = sweep[sweep.split == "test"].groupby("initial_steps").correct
+for steps, share in validation.mean().items():
+    print(f"{steps:3} steps: {share:.2%} of the consistent validation images")
+print(f"Closest to the paper's two accuracies: {length} steps.")
+
+# %% [markdown]
+# > **Figure (The length of the first minimisation).** Each dot is one seed of the stand-in, and a
+# > solid line joins their means. The dashed lines are the paper's values. The training figures are
+# > from 2,000 images of each digit.
+#
+# We take the length whose two accuracies are together closest to the paper's. The test images played
+# no part in that choice, and we have looked at them for no other length but the paper's own.
+#
+# ## Why the later steps do not mend it
+#
+# After the first minimisation come 99 prevalences with 30 steps each. Why do those 2,970 steps not
+# finish what 15 began? Only the first minimisation has the cross-entropy. The rest descend Eq. 45e
+# alone, so let us see how hard each loss pushes on one image.
+#
+# Let the *margin* $m$ be the logit of the image's own digit less that of the other, so the image is
+# wrong if $m<0$. The softmax gives its own digit $S=1/(1+e^{-m})$, and $dS/dm=S(1-S)$.
+#
+# - The cross-entropy is $-\log S$. Its slope has the size $1-S$, which is **at least $1/2$** at every
+#   wrong image.
+# - Eq. 45e applies three smooth steps, one after the other, to the difference of the two outputs,
+#   $2S-1$. That difference has the slope $2S(1-S)$. Each smooth step is half a hyperbolic tangent of
+#   its argument over $\sigma$, so its slope is at most $1/(2\sigma)$.
+#
+# By the chain rule, the slope of the image's term $\ell$ in Eq. 45e is bounded by their product:
+#
+# $$
+# \left|\frac{d\ell}{dm}\right| \le \frac{2S(1-S)}{(2\sigma)^3} \le \frac{1}{16\sigma^3}.
+# $$
+#
+# That is **at most $1/128$** for $\sigma=2$, and $1/1024$ for $\sigma=4$. It is smaller still where
+# the network is sure of its wrong label, since $S(1-S)$ falls like $e^{-|m|}$.
+
+
+# %% tags=["hide-input"]
+def slopes(margins, sigma=None):
+    """Of Eq. 45e at each margin, or without a sigma of the cross-entropy."""
+    m = torch.tensor(margins, requires_grad=True)
+    logits = torch.stack([0 * m, m], dim=1)
+    own = torch.ones(len(m), dtype=torch.long)
+    if sigma is None:
+        loss = cross_entropy(logits, own, own)
+    else:
+        loss = homotopy_loss(logits, own, own, sigma, printed=True)
+    return torch.autograd.grad(loss, m)[0].abs().numpy()
+
+
+truth = printed.classes["train"]
+gaps = first_gaps("paper-full", "train")
+margins = []
+wrong_at_half = []
+for pair, (j, k) in enumerate(pairs(3)):
+    own = np.isin(truth, [j, k])
+    margins.append(np.where(truth == k, gaps[pair], -gaps[pair])[own])
+    wrong_at_half.append((printed.labels["train"][pair, :, 49] != truth)[own])
+margins = np.concatenate(margins)
+wrong_at_half = np.concatenate(wrong_at_half)
+wrong = margins[margins < 0]
+
+fig, ax = plt.subplots(figsize=(5.5, 3.6))
+losses = {"cross-entropy": None, "Eq. 45e, σ = 2": 2, "Eq. 45e, σ = 4": 4}
+for color, (name, sigma) in zip(COLORS, losses.items(), strict=False):
+    ax.plot(wrong, slopes(wrong, sigma), ".", ms=4, color=color, label=name)
+    assert sigma is None or slopes(wrong, sigma).max() <= 1 / (16 * sigma**3)
+ax.set(
+    yscale="log", xlabel="margin after 15 steps", ylabel="size of the slope"
+)
+ax.legend(loc="lower right", markerscale=3)
+show(fig, "On wrong images Eq. 45e has a tiny part of cross-entropy's slope.")
+
+_, *later = printed_schedule(printed.grid)
+push = sum(stage.steps * slopes(wrong, stage.sigma) for stage in later)
+worth = np.median(push / slopes(wrong))
+print(
+    f"{len(wrong)} margins are negative, with median {np.median(wrong):.1f}."
+)
+print(
+    f"There the {sum(stage.steps for stage in later):,} later steps", end=" "
+)
+print(f"add up to {worth:.0f} steps of cross-entropy.")
+still = wrong_at_half[margins < 0].mean()
+inherited = (margins < 0)[wrong_at_half].mean()
+print(f"{still:.0%} of them are still wrong at q = 1/2,")
+print(f"where they are {inherited:.0%} of all the errors.")
+assert worth < 15 and still > 0.5 and inherited > 0.5
+
+# %% [markdown]
+# > **Figure (The push on wrong images).** Each training image that one of the printed reading's three
+# > networks gets wrong after its first minimisation has a dot for each loss.
+#
+# At the median wrong image, all the later steps together push less than the first 15 did. That sum
+# holds the margin fixed, so it is a rough guide, but the labels bear it out: most errors of the family
+# are those of its first networks. The algorithm keeps what its first minimisation gives it.
 #
 # ## The paper's numbers beside ours
 #
-# All the paper's results on digits are counts in its [Table 2](mnist.ipynb#table-2). We compute the
-# same counts in the same way: intervals from the switches, the consistency test of Definition 14, and
-# the confidence $Z$, which is the probability that the model gives to its own label, as a mean over the
-# vertices of the feasible set.
-#
-# Two runs never give equal counts, so we need a rule for "the same". For each share we ask how often
-# two samples from one population would differ as much, by Fisher's exact test. If it is at least 1
-# time in 100, the two *agree*. Otherwise we say whether ours is *higher* or *lower*. This is a rule of
-# thumb and no proof. "Agrees" means only that the test found no difference, and with few images it
-# seldom finds one. It treats the two counts as independent, though they come from the same images, and
-# it knows nothing of the luck of the seed.
-#
-# The seeds all label the same images, so we may not add their counts as if they were a larger sample.
-# Each seed gets a verdict of its own, and where the verdicts differ we show them all, as in "agrees or
-# lower".
+# We now train on all the images with 150 first steps, and count as the paper does: intervals from the
+# switches, the test of Definition 14, and the confidence $Z$ as a mean over the vertices of the
+# feasible set.
 
 # %% tags=["hide-input"]
-for run in chosen:
-    assert replace(run.settings, seed=0) == readings.chosen_reading()
-seeds = {f"seed {run.settings.seed}": run for run in chosen}
-named = {"printed": printed} | seeds
-splits = {"train": "training", "test": "test"}
+groups = {"15 steps": [printed], "150 steps": list(full.values())}
+groups["150, stand-in"] = list(quick.values())
+shares = {"correct": "right", "inconsistent": "inconsistent"}
+shares["confident"] = "Z ≥ 0.98"
+main = {}
+for split, name in splits.items():
+    found = {"paper": tables.paper_outline(split)}
+    for group, runs in groups.items():
+        found[group] = pd.DataFrame(outline(run, split) for run in runs).mean()
+    for share, title in shares.items():
+        main[f"{name}: {title}"] = {key: found[key][share] for key in found}
+main = pd.DataFrame(main).T
+assert main["150 steps"]["test: right"] >= 0.9915
+assert main["150 steps"]["training: right"] >= 0.995
+assert main["150 steps"]["training: inconsistent"] <= 0.009
+shown = main.map("{:.2%}".format)
+shown.loc["seeds"] = ["–", *(len(runs) for runs in groups.values())]
+shown
 
-# Every row of Table 2 as (correct, images), for the paper and for each run.
-INCONSISTENT = 0
-RANGES_OF_Z = range(2, 8)  # from 0.5 up; the paper lists nothing below
-CONSISTENT = -2
-ALL = -1
-counts = {"paper": paper}
-for name, run in named.items():
-    counts[name] = {}
-    for split in splits:
-        table = tables.table_2(
-            run.bounds(split), run.classes[split], run.prevalence(split)
-        )
-        counts[name][split] = table[["correct", "samples"]].to_numpy()
-row_names = table.index
+# %% [markdown]
+# > **Table (The main results).** The share of the consistent images that are right, and the shares of
+# > all images that are inconsistent, and that are confident. Where there are several seeds, the mean.
+#
+# With 150 steps, both accuracies are within about a tenth of a point of the paper's. The stand-in
+# tracks the full batches closely. Here it is beside the full run that has its seed.
 
+# %% tags=["hide-input"]
+run = full["reproduction-0"]
+guesses = [
+    tables.best_guess(one.bounds(), one.prevalence())
+    for one in (run, quick["stand-in-0"])
+]
+apart = (main["150, stand-in"] - main["150 steps"]).abs().max()
+assert apart < 0.005
+print(
+    f"They label {np.mean(np.equal(*guesses)):.2%} of the test images alike."
+)
+print(f"In the table they are at most {100 * apart:.2f} points apart.")
 
-def share_of_all(split, row):
-    """By source, the images in this row and the images in all."""
-    found = {}
-    for source, by_split in counts.items():
-        _, in_row = by_split[split][row]
-        _, in_all = by_split[split][ALL]
-        found[source] = (in_row, in_all)
-    return found
-
-
-def share_correct(split, row):
-    """By source, the correct images in this row and all its images."""
-    return {source: counts[source][split][row] for source in counts}
-
-
-def verdict(theirs, mine):
-    """Compare two counts, each given as (how many, of how many)."""
-    a, n = theirs
-    b, m = mine
-    if min(n, m) < 10:
-        return "too few"
-    if fisher_exact([[a, n - a], [b, m - b]]).pvalue >= 0.01:
-        return "agrees"
-    return "higher" if b / m > a / n else "lower"
+# %% [markdown]
+# Which rows of Table 2 still differ? Two runs never give equal counts. So for each row of our seed 0
+# we ask how often two samples from one population would differ as much, by Fisher's exact test, and
+# list the rows where that is under 1 time in 100. This is a rule of thumb: it seldom finds a
+# difference among few images, and it knows nothing of the luck of the seed.
 
 
-def compare(found):
-    """One row of a comparison, from each source's (how many, of how many)."""
-    share = {name: k / n if n else np.nan for name, (k, n) in found.items()}
-    said = {name: verdict(found["paper"], found[name]) for name in named}
-    by_seed = np.array([share[name] for name in seeds])
-    verdicts = " or ".join(sorted({said[name] for name in seeds}))
+# %% tags=["hide-input"]
+def differs(a, n, b, m):
+    """Whether a of n and b of m are unlikely to come from one rate."""
+    return fisher_exact([[a, n - a], [b, m - b]]).pvalue < 0.01
+
+
+assert differs(95, 1000, 20, 1000) and not differs(95, 1000, 90, 1000)
+for split, name in splits.items():
+    ours = tables.table_2_of(run, split)
+    total = ours.samples["All"]
+    theirs = tables.paper_table_2(split)
+    for row, (right, images) in zip(ours.index[:-1], theirs, strict=False):
+        my_right, my_images = ours.correct[row], ours.samples[row]
+        if row != "All consistent" and differs(
+            images, total, my_images, total
+        ):
+            print(f"{name}, {row}: {my_images:,} images (paper: {images:,})")
+        if row != "Inconsistent" and differs(
+            right, images, my_right, my_images
+        ):
+            mistakes = my_images - my_right
+            print(f"{name}, {row}: {mistakes} wrong (paper: {images - right})")
+flagged = [int((~one.bounds().consistent).sum()) for one in full.values()]
+print(f"Inconsistent test images, by seed: {flagged} (paper: 0)")
+assert min(flagged) > 0
+
+# %% [markdown]
+# - **Inconsistency.** We have far fewer inconsistent training images than the paper. Yet it has no
+#   inconsistent test image beside its 95 training ones, and we have some in every run.
+# - **Confidence.** We are sure of more images. The paper has many just below $Z=0.98$, and ours are
+#   spread more evenly.
+# - **Confident errors.** The paper has no wrong test image with $Z\ge0.98$, and we do.
+#
+# On the shares of training images that are inconsistent and that are confident, it is our run with
+# 15 steps that lies closer to the paper. So no length gives the whole table, and we do not claim to
+# have found what the authors ran.
+#
+# <!-- site-only -->
+
+# %% tags=["hide-input"]
+columns = {"15 steps": printed, "150 steps": run}
+halves = {
+    name: tables.beside_the_paper(columns, split).rename(
+        f"{name}: {{}}".format
+    )
+    for split, name in splits.items()
+}
+pd.concat(halves.values())
+
+# %% [markdown]
+# > **Table (Every row of Table 2).** Correct labels, of the images in each row. We label an
+# > inconsistent image by our best guess, and the paper gives it no label. Its row $Z\ge0.98$ follows
+# > from its totals.
+#
+# ## What do the 2,970 steps add?
+#
+# If the family keeps what its first networks learnt, why retrain at each prevalence at all? A network
+# that minimises the cross-entropy already estimates a density ratio: the gap between its two logits is
+# $\log R_{jk}$ plus the log of the ratio $s_k/s_j$ of its training counts. So we can get a whole family
+# from the three first networks by moving a threshold, with no further training.
+
+
+# %%
+def by_threshold(name, run, split):
+    """The bounds that the run's first networks give on the run's grid."""
+    counts = np.bincount(run.classes["train"])
+    labels = []
+    for gaps, (j, k) in zip(first_gaps(name, split), pairs(3), strict=True):
+        log_ratio = gaps - np.log(counts[k] / counts[j])
+        labels.append(np.where(log_ratio[:, None] > logit(run.grid), k, j))
+    return RatioBounds.from_labels(labels, run.grid)
+
+
+# %% tags=["hide-input"]
+def scores(bounds, run):
+    truth, chi = run.classes["test"], run.prevalence()
+    card = scorecard(bounds, truth, chi)
+    confidence = bounds.posterior(chi).max(axis=1)
+    is_closed = (bounds.lower > 0) & (bounds.upper < np.inf)
     return {
-        "paper": f"{share['paper']:.2%}" if found["paper"][1] else "–",
-        "printed": f"{share['printed']:.2%} ({said['printed']})",
-        "chosen": f"{by_seed.mean():.2%} ({verdicts})",
-        "range of its seeds": f"{by_seed.min():.2%} to {by_seed.max():.2%}",
+        "errors": (tables.best_guess(bounds, chi) != truth).sum(),
+        "errors that it expects": (1 - confidence).sum(),
+        "inconsistent images": (~bounds.consistent).sum(),
+        "images that switch": np.triu(is_closed, 1).any(axis=(1, 2)).sum(),
+        "non-monotone images": (~bounds.monotone).sum(),
+        "log loss": card["log loss"],
+        "calibration error, %": 100 * card["calibration error"],
     }
 
 
-assert verdict((95, 1000), (20, 1000)) == "lower"
-assert verdict((95, 1000), (90, 1000)) == "agrees"
-
-results = {}
-for split, name in splits.items():
-    results[f"{name}: inconsistent"] = share_of_all(split, INCONSISTENT)
-    results[f"{name}: correct"] = share_correct(split, CONSISTENT)
-
-# The text below rests on these comparisons.
-said = [verdict(row["paper"], row["printed"]) for row in results.values()]
-assert said == ["agrees", "lower", "higher", "lower"]
-rates = results["training: inconsistent"]
-assert all(verdict(rates["paper"], rates[name]) == "higher" for name in seeds)
-for split in splits:
-    found = share_correct(split, CONSISTENT)
-    accuracy = {source: k / n for source, (k, n) in found.items()}
-    for name in seeds:
-        assert accuracy["printed"] < accuracy[name] < accuracy["paper"]
-pd.DataFrame({title: compare(found) for title, found in results.items()}).T
+rows = {}
+compared = {"15 steps": {"paper-full": printed}, "150 steps": full}
+for group, runs in compared.items():
+    ways = {"family": [], "threshold": []}
+    for name, one in runs.items():
+        ways["family"].append(scores(one.bounds(), one))
+        ways["threshold"].append(scores(by_threshold(name, one, "test"), one))
+    for way, cards in ways.items():
+        rows[f"{group}: {way}"] = pd.DataFrame(cards).mean()
+added = pd.DataFrame(rows)
+family, threshold = added["150 steps: family"], added["150 steps: threshold"]
+assert threshold["errors"] - family["errors"] < 8
+assert threshold["inconsistent images"] > 5 * family["inconsistent images"]
+assert threshold["images that switch"] > 1.5 * family["images that switch"]
+assert threshold["calibration error, %"] > family["calibration error, %"]
+assert threshold["log loss"] < family["log loss"]
+shown = added.map("{:,.0f}".format)
+for score, form in {"log loss": ".3f", "calibration error, %": ".1f"}.items():
+    shown.loc[score] = [format(value, form) for value in added.loc[score]]
+shown
 
 # %% [markdown]
-# > **Table (The main results).** The share of all images that are inconsistent, and the share of the
-# > consistent ones that are labelled correctly. The chosen reading's share is the mean of its seeds.
-#
-# **The printed reading** gives networks that were trained apart, and yet are consistent at all but about
-# half a percent of the images. On the training images our count is close to the paper's. That is one
-# seed, and the range in the last column shows how much a seed can move it. On the test images we find
-# about the same rate again, where the paper found none. Our accuracy is clearly lower.
-#
-# **The chosen reading** is more accurate on its consistent images, but under every seed it stays
-# below the paper. Where a seed "agrees", the test images are too few to tell; the training images
-# settle it. It also has more inconsistent images than the printed reading, and so loses the result
-# that agreed. On the small training set the two were equally consistent, so the validation trials did
-# not foretell this.
-#
-# Its gain is also smaller than it looks. The accuracy above leaves out the inconsistent images, which
-# are hard ones, so a run can raise it by setting more of them aside. To compare like with like, we
-# give every image its most probable label, our *best guess*, and count all of them.
+# > **Table (The family and its first networks).** Scores on all the test images, as
+# > [the next chapter](methods.ipynb#the-scores) defines them, and as means over the seeds. An
+# > inconsistent image counts by our best guess. A family expects as many errors as its values of $1-Z$
+# > add up to. An image switches if some pair's ratio is bounded on both sides.
 
 # %% tags=["hide-input"]
-rows = {}
-for name in named:
-    rows[name] = {}
-    for split, title in splits.items():
-        correct, images = counts[name][split][ALL]
-        rows[name][f"{title}: correct, %"] = 100 * correct / images
-        rows[name][f"{title}: errors"] = images - correct
-all_images = pd.DataFrame.from_dict(rows, orient="index")
-test_errors = all_images["test: errors"]
-gain = test_errors["printed"] - test_errors["seed 0"]
-assert 0 < gain <= np.ptp(test_errors[list(seeds)])
-right, tested = paper["test"][ALL]
-print(f"The paper has {tested - right} test errors.")
-all_images.round(2)
+truth, chi = run.classes["test"], run.prevalence()
+family_right = tables.best_guess(run.bounds(), chi) == truth
+moved = by_threshold("reproduction-0", run, "test")
+threshold_right = tables.best_guess(moved, chi) == truth
+mended = int((family_right & ~threshold_right).sum())
+spoilt = int((~family_right & threshold_right).sum())
+p_value = binomtest(mended, mended + spoilt).pvalue
+print(f"With seed 0, the chain mends {mended} test images", end=" ")
+print(f"and spoils {spoilt} (p = {p_value:.2f}).")
 
 # %% [markdown]
-# > **Table (Every image counted).** The seeds are those of the chosen reading. The printed reading has
-# > the same initial weights as seed 0, so those two rows differ only in the schedule and the processor.
+# **Accuracy: little.** After a short first minimisation the chain mends a fifth of the errors. After
+# a long one the difference is a few images, which is within chance.
 #
-# From the same start, the reversed schedule makes fewer errors. But on the test images another seed
-# moves the count by as much, and all the runs are far from the paper. **So reversing the schedule
-# does not close the gap.** We stored no other schedule at full size.
+# **Consistency: much, at a price.** The first networks contradict each other on many times as many
+# images as the family does. But the family also says less. Its labels switch on far fewer images, and
+# some switch back. Either way the interval is wide, and wide intervals seldom contradict each other.
 #
-# In every run the accuracy is about as low on the training images as on the test images. Our networks
-# do not overfit: they fail to fit even what they see, where the paper's make few training errors. That
-# points to the optimisation, or to a detail that we held fixed, but we have not found the cause. The
-# gap is no evidence that the paper's figure is wrong.
+# **Calibration: mixed.** After 150 steps both expect more errors than they make, in part because the
+# paper's grid cannot show a confidence much above 0.99. The family comes nearer, and has the lower
+# calibration error. But its log loss is no better than the threshold's, which costs a twentieth as much.
 #
 # ## Are the same images inconsistent under every seed?
 #
-# The paper suggests that the consistency test finds data that a network cannot analyse. Does that lie
-# in the image or in the network? If it lay in the image alone, every seed would flag the same ones. If
-# it were the luck of the network alone, the seeds would flag images independently. The expected number
-# flagged by all of them would then be the number of images times the product of the seeds' rates.
+# The paper suggests that the test finds data that a network cannot analyse. If that lay in the image
+# alone, every seed would flag the same ones. If it were luck alone, the seeds would flag images
+# independently. Our three full-batch seeds with $\sigma$ reversed flag enough images to tell.
 
 # %% tags=["hide-input"]
-rows = {}
-for split, name in splits.items():
-    flags = np.array([~run.bounds(split).consistent for run in chosen])
-    times = flags.sum(axis=0)
-    by_any = (times > 0).sum()
-    by_one = (times == 1).sum()
-    by_all = (times == len(chosen)).sum()
-    by_chance = len(times) * flags.mean(axis=1).prod()
-    rows[name] = {
-        "flagged by each seed": ", ".join(map(str, flags.sum(axis=1))),
-        "by at least one": by_any,
-        "by one only": by_one,
-        "by all": by_all,
-        "by all, if independent": f"{by_chance:.2g}",
-    }
-    # What the text below means by "most", "few" and "far more".
-    assert by_one > by_any / 2
-    assert by_all < by_any / 4
-    assert by_all > 10 * by_chance
-pd.DataFrame(rows)
+flags = np.array([~one.bounds("train").consistent for one in reversed_sigma])
+once, twice, always = np.bincount(flags.sum(axis=0))[1:]
+by_chance = flags.shape[1] * flags.mean(axis=1).prod()
+print(f"Training images flagged once: {once}, twice: {twice}, ", end="")
+print(f"three times: {always}.")
+print(f"Independent seeds would flag {by_chance:.2f} three times.")
+assert once > twice + always and always > 10 * by_chance
 
 # %% [markdown]
-# > **Table (Inconsistent images across seeds).** Numbers of images, under the chosen reading.
-#
-# **Mostly they are not the same.** Most of the images that any seed flags are flagged by that seed
-# alone, and few by all. Yet those few are far more than independence would give. So some images are
-# prone to inconsistency, and the initial weights decide which of them show it. A flag tells us that
-# *this* family has no probabilistic reading at the image. An image that passes may well be flagged
-# after retraining.
-#
-# ## Table 2, row by row
-#
-# Table 2 also sorts the consistent images by their confidence. As in the paper, nearly all of ours
-# have $Z\ge0.98$, and the doubtful ones are much more often wrong. The printed reading has the paper's
-# share of such confident images, and the chosen one has fewer. Most of the single rows do not match.
-#
-# <!-- site-only -->
-#
-# Each row holds two results: how many images have that confidence, and how many of those are correct.
-
-# %%
-shares = {}
-hits = {}
-for split, name in splits.items():
-    for row in RANGES_OF_Z:
-        title = f"{name}: {row_names[row]}"
-        shares[title] = compare(share_of_all(split, row))
-        hits[title] = compare(share_correct(split, row))
-pd.DataFrame(shares).T
-
-# %% [markdown]
-# > **Table (How confident).** The share of all images in each range of $Z$. The paper does not print
-# > the range $Z\ge0.98$, which follows from its totals.
-
-# %%
-pd.DataFrame(hits).T
-
-# %% [markdown]
-# > **Table (How often right).** The share of the images in each range of $Z$ that are labelled
-# > correctly.
-
-# %% tags=["hide-input"]
-rows = {}
-for split, name in splits.items():
-    for row, title in enumerate(row_names):
-        found = share_correct(split, row)
-        rows[f"{name}: {title}"] = {
-            source: f"{k:,} of {n:,}" for source, (k, n) in found.items()
-        }
-pd.DataFrame(rows).T
-
-# %% [markdown]
-# > **Table (The counts).** Correct labels, of the images in each row. The seeds are those of the chosen
-# > reading. We label an inconsistent image by our best guess; the paper gives it no label.
-#
-# The paper's doubtful images lie mostly just below 0.98. Those of the printed reading are spread out,
-# and among its training images most rows are right less often than their $Z$ says. The paper finds
-# its own model calibrated, or at most slightly overconfident, and this run is worse than that. The
-# chosen reading doubts more images, and is right more often where it is sure. Still, at $Z\ge0.98$
-# the paper has no test error at all, and each of our runs has over a dozen.
-#
-# The paper also says that its classifiers "occasionally violate monotonicity", and gives no count.
-
-# %%
-own = np.array([printed.classes["test"] != absent for absent in (2, 1, 0)])
-rows = {}
-for name, run in named.items():
-    steps = np.diff(run.labels["test"].astype(int), axis=2)
-    switches_back = (steps > 0).any(axis=2)
-    rows[name] = {
-        "the pair's own digits, %": switches_back[own].mean(),
-        "the third digit, %": switches_back[~own].mean(),
-    }
-(100 * pd.DataFrame(rows).T).round(1)
-
-# %% [markdown]
-# > **Table (Labels that switch back).** The share of test images at which a pair's label is not
-# > monotone in the prevalence.
-#
-# That agrees with "occasionally" where it matters. Most non-monotone labels are on the third digit,
-# which the pair never trained on, and where the theory does not ask it to be monotone.
+# Most flagged images are flagged by one seed alone, yet far more than chance would give are flagged by
+# all. So some images are prone to inconsistency, and the initial weights decide which of them show it.
+# How much lies in the image depends on the method: under `heads`, which flags fewer images, most of
+# them [are flagged again](methods.ipynb#exercise-1) under another seed.
 #
 # ## The paper's pictures beside ours
 #
-# The paper's Figures 6 to 8 show training images: the inconsistent ones, some uncertain ones and some
-# confident ones. We draw the same from the printed reading. The paper says that many of its
-# inconsistent images resemble none of the digits, while our best guess labels most of ours correctly.
+# The paper's Figures 6 to 8 show training images that are inconsistent, uncertain and confident. It
+# finds that many of its inconsistent images resemble none of the digits. Most of ours are legible.
 #
 # <!-- site-only -->
 #
-# We worked from its text and captions. Open [the paper](https://arxiv.org/abs/2507.21670) to see the
-# pictures side by side.
+# That is a language model's judgement, so make your own. We worked from the paper's text and captions;
+# open [the paper](https://arxiv.org/abs/2507.21670) to see its pictures.
 
 # %% tags=["hide-input"]
-images = load_images(printed.settings).train
-bounds = printed.bounds("train")
-prevalence = printed.prevalence("train")
-z = tables.pointwise_accuracy(bounds, prevalence)
-right = tables.best_guess(bounds, prevalence) == images.classes
-
-
-def show_images(rows, alt):
-    captions = [str(printed.settings.digits[j]) for j in images.classes[rows]]
-    show(gallery(images.pixels[rows], captions), alt)
-    print(f"{right[rows].sum()} of these {len(rows)} get the right label.")
-
-
-flagged = np.flatnonzero(~bounds.consistent)
-print(f"{len(flagged)} training images are inconsistent.")
-show_images(flagged[:100], "The inconsistent training images.")
+images = load_images(run.settings).train
+z = tables.pointwise_accuracy(run.bounds("train"), run.prevalence("train"))
+draw = np.random.default_rng(seed).permutation(np.flatnonzero(z >= 0.98))
+rows = np.r_[
+    np.flatnonzero(~run.bounds("train").consistent)[:10],
+    np.argsort(z.round(9), kind="stable")[:10],
+    draw[:10],
+]
+captions = [str(run.settings.digits[j]) for j in images.classes[rows]]
+fig = gallery(images.pixels[rows], captions)
+show(fig, "A row each of inconsistent, uncertain and confident digits.")
+print(f"Z is at most {z[rows[10:20]].max():.2f} in the middle row.")
 
 # %% [markdown]
-# > **Figure (Our Figure 6).** The inconsistent training images, up to a hundred, under their true
-# > digits. Their label is our best guess; the paper gives them none.
-#
-# The paper finds that many of its inconsistent images do not look like any of the three digits. Ours
-# are often slanted, blotted or cramped, but most look legible. That is a language model's judgement, so
-# make your own. The best guess labels most of them correctly.
-
-# %% tags=["hide-input"]
-doubtful = np.argsort(z.round(9), kind="stable")[:20]
-print(f"Z runs from {z[doubtful].min():.2f} to {z[doubtful].max():.2f}.")
-show_images(doubtful, "Twenty training images with the lowest confidence.")
-
-# %% [markdown]
-# > **Figure (Our Figure 7).** The consistent training images with the highest uncertainty.
-
-# %% tags=["hide-input"]
-sure = np.random.default_rng(seed).permutation(np.flatnonzero(z >= 0.98))
-show_images(sure[:20], "Twenty training images with high confidence.")
-
-# %% [markdown]
-# > **Figure (Our Figure 8).** A random draw from the training images with $Z\ge0.98$.
-#
-# The uncertain images are atypical, such as flattened twos, and about half of them get the right label.
-# The confident ones are labelled correctly.
-#
-# ## Accuracy against training size
-#
-# Algorithm 1 takes the same number of steps whatever the size of the training set. A larger set only
-# makes each step's gradient more exact, and more expensive. Does that help?
-
-# %% tags=["hide-input"]
-sizes = list(runs)
-n = len(printed.classes["test"])
-errors = np.array([(~outcomes(r)[1]).sum() for r in runs.values()])
-flags = np.array([(~r.bounds().consistent).sum() for r in runs.values()])
-fig, ax = plt.subplots(figsize=(5.5, 3.6))
-for x, wrong, total, name, color, style in [
-    (sizes, errors, n, "printed reading", COLORS[1], "o-"),
-    ([full_size], np.diff([paper["test"][-1]])[0], n, "the paper", "k", "s"),
-]:
-    low, high = wilson_interval(total - wrong, total)
-    share = 1 - wrong / total
-    spread = 100 * np.array([share - low, high - share])
-    ax.errorbar(x, 100 * share, spread, fmt=style, color=color, label=name)
-by_seed = [100 * outcomes(run)[1].mean() for run in chosen]
-ax.plot(
-    [full_size] * len(chosen),
-    by_seed,
-    "_",
-    markersize=22,
-    color=COLORS[0],
-    label="chosen reading, each seed",
-)
-ax.set(xscale="log", xlabel="training images", ylabel="test accuracy, %")
-ax.xaxis.set_major_formatter("{x:,.0f}")
-ax.legend(loc="lower right")
-show(fig, "Test accuracy rises with the number of training images.")
-for size, wrong, flag in zip(sizes, errors, flags, strict=True):
-    print(f"{size:6,} images: {1 - wrong / n:.2%} right, ", end="")
-    print(f"{flag / n:.2%} inconsistent")
-assert (np.diff(errors) < 0).all()
-
-# %% [markdown]
-# > **Figure (Accuracy against training size).** All test images, with an inconsistent one counted by
-# > its best guess. The printed reading has one seed at each size. The bars are 95% intervals for the
-# > choice of test images only.
-#
-# Accuracy rises with the training set, but ever more slowly, and stays below the paper's. That fits what
-# we saw above: more images cannot help much when a network fails to fit those it has. The same
-# architecture does pass the paper's accuracy when it is [trained in another way](methods.ipynb), so the
-# limit seems to lie in the optimisation, and not in the size of the network.
-#
-# > **Take-away.** Algorithm 1, run as printed and at full size, learns the digits and gives a family
-# > that is almost everywhere consistent, in our one run at about the rate that the paper reports for
-# > its training set. Reversing the schedule of $\sigma$ fits the training images better, but leaves
-# > more images inconsistent, and its gain on the test images is within the spread of the seeds.
-# > Neither reading reaches the paper's accuracy, or its test set without one inconsistent image. We
-# > do not know what the authors ran: in small trials, the details that they leave open changed the
-# > error by a factor of two. Which images are inconsistent depends much on the seed.
+# > **Figure (Our Figures 6 to 8).** Training images of the run with 150 first steps, under their true
+# > digits. From the top: the first ten that are inconsistent, the ten most uncertain, and a random draw
+# > from those with $Z\ge0.98$.
 #
 # ## Remaking the runs
 #
-# These commands made the printed reading's runs, in the CPU time shown. The three pairs train side by
-# side, so on two idle cores the wait is about half of it.
+# In a clone, `make reproduce` runs the stand-in and `make reproduce-full` the algorithm itself. Each
+# shows its progress, uses a GPU if there is one, resumes if it is interrupted, and prints our Table 2
+# beside the paper's. The three pairs train side by side, so on two idle cores the wait is little more
+# than half of the CPU time.
 
 # %% tags=["hide-input"]
-for run in runs.values():
-    minutes = run.record["cpu_seconds"] / 60
-    print(f"{run.record['command']:<42}{minutes:5.1f} CPU minutes")
-print("Measured on", printed.record["hardware"])
+for name, runs in [("reproduce", quick), ("reproduce-full", full)]:
+    records = [one.record for one in runs.values()]
+    minutes = np.mean([record["cpu_seconds"] for record in records]) / 60
+    print(
+        f"make {name}: {minutes:.1f} CPU minutes on {records[0]['hardware']}"
+    )
 
 # %% [markdown]
-# The [MNIST notebook](mnist.ipynb) does the same work under papermill, on a GPU if there is one. These
-# commands made the chosen reading's runs. Put a folder's name for `DIR`; if a run is interrupted, the
-# same command resumes it. Leave out `-r sigmas 4,2,1` for the printed reading, and add
-# `-p subsample 400` for a small run.
-
-# %% tags=["hide-input"]
-for run in chosen:
-    wall = run.record["seconds"] / 60
-    cpu = run.record["cpu_seconds"] / 60
-    print(run.record["command"])
-    print(f"    {wall:.0f} minutes, {cpu:.0f} CPU minutes", end="")
-    print(" on", run.record["hardware"])
-
-# %% [markdown]
-# On a CPU, both ways compute the network's gradient with a C source that they compile at the start.
-# Without a compiler they say so and use torch, which is
-# [over ten times slower](../book/speed.md#a-step-of-algorithm-1). Rounding differs between
-# processors, and thousands of steps can magnify it, so expect slightly different labels. The jobs
-# `choose`, `schedules` and `finalists` of `benchmarks/algorithm1.py` repeat the comparisons of
-# readings.
+# A CPU needs GCC or Clang for that, and is [over ten times slower](../book/speed.md#a-step-of-algorithm-1)
+# without. Rounding differs between processors, and thousands of steps can magnify it, so expect slightly
+# different labels. To vary the algorithm, use the parameters of [the MNIST notebook](mnist.ipynb), or
+# [the plain loop](own_network.ipynb#algorithm-1-as-a-plain-loop). `benchmarks/algorithm1.py` repeats
+# the trials on validation images.
+#
+# > **Take-away.** Algorithm 1 reaches the paper's accuracy once its first minimisation is ten times
+# > as long as stated. That minimisation decides the errors, since the homotopy loss has almost no slope
+# > at a wrong image. The later steps leave fewer images inconsistent, and hardly any more
+# > right. The paper's counts of inconsistent and confident images we could not match as well.
 #
 # ## Exercises
 #
-# > **Exercise 1.** The paper gives an inconsistent image no label. What is the printed reading's test
-# > accuracy if every inconsistent image counts as wrong, and if they are simply left out?
+# > **Exercise 1.** How small must $\sigma$ be before the bound on the slope of Eq. 45e reaches the
+# > cross-entropy's $1/2$? Would that $\sigma$ reach the images that are wrong?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** Let $c$ of the $n$ images be consistent, and $a$ of those be labelled correctly. Counting
-# the rest as wrong gives $a/n$, and leaving them out gives $a/c$. Our best guess lies at or above the
-# first. The paper had no inconsistent test image, so for it $c=n$ and all three are the same number.
+# **Solution.** The bound $1/(16\sigma^3)$ is $1/2$ at $\sigma=1/2$. But it is reached only near the
+# boundary. Further out the factor $S(1-S)$ is still there, and the sharper steps are themselves flat.
+# So the median wrong image is still pushed far less than the cross-entropy would push it.
 
 # %% tags=["solution"]
-a, c = counts["printed"]["test"][CONSISTENT]
-guessed = outcomes(printed)[1].mean()
-print(f"Counted wrong: {a / n:.2%}. Left out: {a / c:.2%}.")
-print(f"With our best guess: {guessed:.2%}.")
-assert a / n <= guessed <= (a + n - c) / n
+for sigma in (0.5, None):
+    name = "cross-entropy" if sigma is None else f"Eq. 45e at σ = {sigma}"
+    print(f"{name}: median slope {np.median(slopes(wrong, sigma)):.3f}")
+assert np.median(slopes(wrong, 0.5)) < np.median(slopes(wrong)) / 10
 
 # %% [markdown]
 # > **Exercise 2.** Apply the same test to the paper itself. Are its 95 inconsistent training images and
@@ -579,9 +562,11 @@ assert a / n <= guessed <= (a + n - c) / n
 # other way. The paper does not discuss the gap, and we cannot explain it.
 
 # %% tags=["solution"]
-flagged, total = paper["train"][0][1], paper["train"][-1][1]
-print(f"Expected among the test images: {n * flagged / total:.0f}")
-assert verdict((flagged, total), (paper["test"][0][1], n)) == "lower"
+_, flagged = tables.paper_table_2("train")[0]
+_, flagged_in_test = tables.paper_table_2("test")[0]
+trained, tested = (len(run.classes[split]) for split in splits)
+print(f"Expected among the test images: {tested * flagged / trained:.0f}")
+assert differs(flagged, trained, flagged_in_test, tested)
 
 # %% [markdown]
 # ## Further reading

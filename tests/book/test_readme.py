@@ -14,69 +14,55 @@ from companion.mnist.runs import STORED, stored_runs
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text("utf-8")
 HEADLINES = " ".join(README.partition("## Headlines")[2].partition("##")[0].split())
+FLEXIBLE = ["Calibrated boosting", "Kernel logistic", "Ensemble of networks"]
 
 
 def the_picture():
     results = json.loads((STORED.parent / "right_tool/fan.json").read_text())["results"]
     error = {row["method"]: np.mean(row["rms_errors"]) for row in results}
     one_line = min(value for method, value in error.items() if method.endswith("one line"))
+    flexible = min(error[method] for method in FLEXIBLE)
     return [
-        f"true probability by {error['Switching, homotopy loss']:.2f}",
+        f"true probability by {error['Switching, smooth curve']:.2f}",
         f"one line by {one_line:.2f}",
-        f"flexible model misses it by {error['Kernel logistic']:.2f}",
+        f"flexible model misses it by {flexible:.2f}",
     ]
 
 
-def its_reversed_schedule():
-    runs = stored_runs("chosen-?").values()
-    counts = [tables.table_2(run.bounds(), run.classes["test"], run.prevalence()) for run in runs]
-    right = np.mean([t.correct["All consistent"] / t.samples["All consistent"] for t in counts])
-    flagged = np.mean([t.samples["Inconsistent"] / t.samples["All"] for t in counts])
-    return [f"three seeds average {right:.1%} right", f"with {flagged:.1%} of the test images"]
-
-
 def algorithm_1():
-    run = stored_runs("paper-full")["paper-full"]
-    test = tables.table_2(run.bounds(), run.classes["test"], run.prevalence())
-    correct, consistent = test.loc["All consistent", ["correct", "samples"]]
-    paper_correct, paper_consistent = tables.PAPER_TABLE_2["test"][-1]
+    def right(pattern):
+        runs = stored_runs(pattern).values()
+        return np.mean([tables.outline(tables.table_2_of(run, "test"))["correct"] for run in runs])
+
     return [
-        f"{(~run.bounds('train').consistent).sum()} inconsistent training images",
-        f"against its {tables.PAPER_TABLE_2['train'][0][1]},",
-        f"{correct / consistent:.1%} of the consistent test images",
-        f"against its {paper_correct / paper_consistent:.2%}",
+        f"Three seeds average {right('reproduction-?'):.2%}",
+        f"against its {tables.paper_outline('test')['correct']:.2%}",
+        f"As stated, we get {right('paper-full'):.1%}",
     ]
 
 
 def the_default_method():
-    def score(pattern, name):
-        runs = stored_runs(pattern).values()
-        cards = [scorecard(run.bounds(), run.classes["test"], run.prevalence()) for run in runs]
-        return np.mean([card[name] for card in cards])
-
+    runs = stored_runs("heads-*").values()
+    cards = [scorecard(run.bounds(), run.classes["test"], run.prevalence()) for run in runs]
     return [
-        f"labels {score('heads-*', 'accuracy'):.1%} of the same",
-        f"reaches {score('ten-digits', 'accuracy'):.1%}",
-        f"with {score('ten-digits', 'inconsistent'):.1%} inconsistent",
+        f"labels {np.mean([card['accuracy'] for card in cards]):.1%} of the same",
+        "the seeds {}, {} and {})".format(*(run.settings.seed for run in runs)),
     ]
 
 
 def the_peers():
-    held_out = json.loads((ROOT / "benchmarks/results/peers.json").read_text())["summary"][
-        "held out"
-    ]
-    uniform, sparse = held_out["uniform"], held_out["sparse"]
+    summary = json.loads((ROOT / "benchmarks/results/peers.json").read_text())["summary"]
+    uniform, sparse = (summary["held out"][shift]["all"] for shift in ("uniform", "sparse"))
     return [
-        f"log loss is {uniform['all']['log loss ratio']:.2f}",
-        f"prevalence error {uniform['all']['error ratio']:.2f}",
-        f"second figure is {uniform['logistic']['error ratio']:.2f}",
-        f"we lose, at {sparse['forest']['error ratio']:.2f}",
+        f"prevalence error is {uniform['error ratio']:.2f}",
+        f"and {sparse['error ratio']:.2f} where",
+        f"hold the truth {min(uniform['coverage'], sparse['coverage']):.0%}",
     ]
 
 
 @pytest.fixture(scope="module")
 def phrases():
-    parts = [the_picture, algorithm_1, its_reversed_schedule, the_default_method, the_peers]
+    parts = [the_picture, algorithm_1, the_default_method, the_peers]
     return [phrase for part in parts for phrase in part()]
 
 

@@ -177,12 +177,11 @@ def test_other_files_are_refused_by_name(tmp_path):
 
 def test_stored_runs_say_how_to_remake_them():
     runs = stored_runs()
-    assert {"ten-digits", "printed-0", "repaired-0"} <= set(runs)
+    assert {"ten-digits", "paper-full", "repaired-0"} <= set(runs)
     for name, run in runs.items():
-        if name.startswith("paper-"):
-            size = run.settings.subsample or ""
-            assert run.record["command"] == f"python benchmarks/algorithm1.py run {size}".strip()
-            assert replace(run.settings, subsample=None) == printed_reading()
+        if name == "paper-full":
+            assert run.record["command"] == "python benchmarks/algorithm1.py run"
+            assert run.settings == printed_reading()
         elif not name.startswith("gpu-"):
             assert run.record["command"] == run.settings.command()
         assert {"versions", "hardware", "seconds"} <= set(run.record)
