@@ -505,7 +505,7 @@ def is_nested(table):
 
 tables = every_partition.reshape(-1, 3, 4)  # (classifier, point, prevalence)
 packaged = RatioBounds.from_labels(
-    {(0, 1): tables.reshape(-1, 4)}, uniform_grid(4)
+    {(0, 1): tables.reshape(-1, 4)}, uniform_grid(4), check_switching=False
 )
 monotone = packaged.monotone.reshape(-1, 3).all(axis=1)
 assert np.array_equal(monotone, [is_nested(table) for table in tables])

@@ -288,7 +288,7 @@ assert main["150 steps"]["test: right"] >= 0.9915
 assert main["150 steps"]["training: right"] >= 0.995
 assert main["150 steps"]["training: inconsistent"] <= 0.009
 shown = main.map("{:.2%}".format)
-shown.loc["seeds"] = ["–", *(len(runs) for runs in groups.values())]
+shown.loc["seeds"] = ["–", *(str(len(runs)) for runs in groups.values())]
 shown
 
 # %% [markdown]

@@ -85,6 +85,12 @@ def test_boxes_are_understood_and_have_anchors_of_their_own(name):
 
 
 @each_notebook
+def test_no_cell_warns(name):
+    outputs = [output for cell in code(name) for output in cell.outputs]
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+
+
+@each_notebook
 def test_code_fits_the_page(name):
     cells = [cell for cell in code(name) if not tagged(cell, "parameters")]
     assert [line for cell in cells for line in cell.source.splitlines() if len(line) > 79] == []
