@@ -81,7 +81,7 @@ use_style()
 # `benchmarks/language_models.py` collected the answers, and stored them with
 # each prompt and each model's revision. All else is computed here.
 
-# %%
+# %% tags=["hide-input"]
 if model:
     runs = [collect(model, read_texts(texts), device, test=per_class)]
     print("The tables are your model's. The prose is about our three.")
@@ -167,7 +167,7 @@ table(preliminaries)
 # test query from each of the two classes. Trials are our independent units.
 
 
-# %%
+# %% tags=["hide-input"]
 def response(name):
     rows = {}
     for part in ("stated", "shown"):
@@ -210,7 +210,7 @@ show(fig, "Each model's log odds against the prevalence, beside Bayes' rule.")
 # > odds from its value at 50%, with one standard error. The prevalence is on a
 # > scale of log odds.
 #
-# **Telling a model the prevalence does nothing.** Every slope is zero within
+# **Telling them the prevalence does nothing.** Every slope is zero within
 # its error, and the few labels that switch go the wrong way about as often as
 # the right one. **Showing it does a little.** SmolLM2 moves about half as far
 # as Bayes' rule asks. The slopes of the other two are small, and about two
@@ -221,7 +221,7 @@ show(fig, "Each model's log odds against the prevalence, beside Bayes' rule.")
 # it, be at least 99% sure. `companion.RatioBounds.from_labels` looks for signs
 # that the labels follow the prevalence at all before it believes that.
 
-# %%
+# %% tags=["hide-input"]
 for name, run in runs.items():
     shares, log_odds = run.shifted("stated")
     labels = np.where(log_odds > 0, 0, 1).reshape(-1, len(shares))
@@ -273,6 +273,7 @@ def by_order(gap):
     return (forth + back) / 2, (forth - back) / 2
 
 
+# %% tags=["hide-input"]
 def order_share(m, h):
     a, b, c = np.array(list(combinations(range(K), 3))).T
     rest = ((m[:, a, b] + m[:, b, c] - m[:, a, c]) ** 2).sum(axis=1)
@@ -354,6 +355,7 @@ def methods(answers):
     }
 
 
+# %% tags=["hide-input"]
 def log_loss(scores, truth):
     log_p = log_softmax(scores, axis=-1)
     return -log_p[np.arange(len(truth)), :, truth].mean(axis=1)
@@ -395,7 +397,7 @@ table(lambda name: scored(name, recalibrated=False))
 # > **Table (Before recalibration).** The rows with a sign are differences from
 # > one question, query by query. A lower log loss is better.
 
-# %%
+# %% tags=["hide-input"]
 table(lambda name: scored(name, recalibrated=True))
 
 # %% [markdown]

@@ -217,8 +217,6 @@ pd.DataFrame(columns)
 # overwrite what a pretrained trunk has learnt, so pass the `learning_rate` at which you would
 # fine-tune it, and compare a few rates on validation data.
 #
-# <!-- site-only -->
-#
 # Suppose that `trunk` is a module that turns each image into 256 features. The recipe has four steps.
 #
 # 1. Give each pair its own copy of the trunk, with a new linear head.
@@ -274,8 +272,6 @@ pd.DataFrame(summary).T.map("{:.1%}".format)
 # The call `family.save(path)` writes every classifier to one file, and
 # `Family.load(path, make_network)` gives the same labels from it.
 #
-# <!-- site-only -->
-#
 # The file holds the weights but no code, so opening it cannot run anything. That is why `load`
 # needs your function again. It refuses a function whose network has other layers, or gives other
 # outputs from the saved weights.
@@ -304,8 +300,6 @@ print("The labels have the shape (pairs, traces, prevalences) =", labels.shape)
 # The paper's own method, [Algorithm 1](truth.ipynb#algorithm-1), is short enough to write out in
 # torch. Doing so lets us check that the package's method `printed` is that algorithm, and gives you
 # a loop in which to try another optimiser or another loss.
-#
-# <!-- site-only -->
 #
 # We first need the homotopy loss of Eq. 45e. Let $S_m$ be the softmax output for class $m$. The loss
 # of a trace of class $k$ is built in four steps.

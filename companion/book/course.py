@@ -19,7 +19,12 @@ from companion.book.places import site_url
 
 #: The parts of the contents, and the single pages, that are not printed.
 SITE_ONLY_PARTS = ("Problems", "Manual")
-SITE_ONLY_PAGES = ("/chapters/hard_labels.html", "/book/status.html", "/book/citing.html")
+SITE_ONLY_PAGES = (
+    "/chapters/hard_labels.html",
+    "/chapters/own_network.html",
+    "/book/status.html",
+    "/book/citing.html",
+)
 #: The comment that ends the printed part of a section.
 SITE_ONLY_MARK = "site-only"
 #: The links after which print gives a page number: those of the map and of the syllabus.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from companion._shared import environment
 from companion._shared.files import cache_dir, read_arrays, write_arrays
