@@ -125,7 +125,8 @@ class RatioBounds:
         - **No answer** is a masked entry, None, NaN, -1 or "". Its neighbours bracket the ratio.
         - **Repeats and both orders** vote. An even split counts as no answer.
         - **Single answers**, one prevalence for each pair as from a judge, give labels but no
-          confidence. A point at which they go round in a circle is inconsistent.
+          confidence. A point at which they go round in a circle is inconsistent, though its sure
+          loss is about 0, since they state no odds.
 
         Parameters
         ----------

@@ -56,7 +56,7 @@ def test_a_lost_reading_gives_no_result_unless_it_says_little(rule, plate, tmp_p
     assert (rows.result[lost] == "no result").all()
     figures = ["predicted", "confidence", "p_infected", "score", "predictive_value"]
     assert rows.loc[lost, figures].isna().all(axis=None)
-    assert "no reading of IgG" in rows.reason[ill[0]]
+    assert "no reading of 'IgG'" in rows.reason[ill[0]]
     assert rows.result.drop(lost).equals(whole.result.drop(lost))
     assert (rows.status[[ill[3], well[-1]]] == "decided").all()
 
@@ -85,7 +85,7 @@ def test_a_limit_gives_a_result_only_if_all_beyond_it_agree(rule, plate, tmp_pat
     frame = plate[0][:4].assign(IgG=[">2", ">0.1", "<0.1", "<2"], IgM="<0.03")
     _, rows = applied(rule, frame, tmp_path)
     assert rows.result.tolist() == ["positive", "no result", "negative", "no result"]
-    assert "only a limit for IgG, which" in rows.reason[1]
+    assert "only a limit for 'IgG', which" in rows.reason[1]
 
 
 def test_a_plate_on_which_nothing_was_read_is_all_repeats(rule, plate, tmp_path):

@@ -132,7 +132,24 @@ def test_a_positive_that_is_more_likely_false_says_so(rules, tmp_path):
     _, rows = applied(rules[0], unlabelled(150, 50, 10), tmp_path, prevalence=["infected=0.1%"])
     positives = rows[(rows.result == "positive") & (rows.status == "decided")]
     warned = positives.reason.fillna("").str.contains("false alarm")
-    assert warned.any() and (warned == (positives.confidence < 0.5)).all()
+    doubtful = (positives.confidence < 0.5) | (positives.predictive_value < 0.5)
+    assert warned.any() and (warned == doubtful).all()
+
+
+def test_a_confident_positive_among_the_healthy_says_what_positives_are_worth(rules, tmp_path):
+    plate = unlabelled(2000, 0, 10)
+    plate.loc[0, ["IgG", "IgM"]] = 1.1, 0.2
+    _, rows = applied(rules[0], plate, tmp_path)
+    assert rows.confidence[0] > 0.9 and rows.predictive_value[0] < 0.5
+    assert "of positives are right" in rows.reason[0]
+    _, rows = applied(rules[0], unlabelled(150, 50, 10), tmp_path)
+    assert not rows.reason.fillna("").str.contains("of positives are right").any()
+
+
+def test_a_column_named_without_its_unit_is_not_taken_for_its_neighbour(tmp_path):
+    file = save(sera(20, 20).rename(columns={"IgG": "IgG (ug/L)"}), tmp_path / "sera.csv")
+    with pytest.raises(ValueError, match=r"Did you mean 'IgG \(ug/L\)'"):
+        audit_file(file, "status", tmp_path / "out", ignore=["IgG"])
 
 
 def test_the_predictive_values_assume_the_estimate_that_is_shown(rules, tmp_path):

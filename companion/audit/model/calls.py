@@ -187,9 +187,9 @@ def _why_no_result(names: np.ndarray, missing: Mask, only_a_limit: Mask) -> str:
         return "Repeat this sample: it has no reading."
     causes = []
     if missing.any():
-        causes.append(f"no reading of {listing(dict.fromkeys(names[missing]), quoted=False)}")
+        causes.append(f"no reading of {listing(dict.fromkeys(names[missing]))}")
     if only_a_limit.any():
-        causes.append(f"only a limit for {listing(names[only_a_limit], quoted=False)}")
+        causes.append(f"only a limit for {listing(names[only_a_limit])}")
     return f"Repeat this sample: it has {' and '.join(causes)}, which could change the result."
 
 

@@ -15,6 +15,7 @@ from companion.audit.reading.cells import Cells, Marks, Row, numbers_in
 from companion.audit.reading.header import Expected, find_header
 from companion.audit.reading.options import Options
 from companion.audit.reading.sheets import Sheet, open_sheet
+from companion.audit.reading.units import name_key
 from companion.audit.reading.words import (
     count,
     listing,
@@ -87,7 +88,8 @@ class Table:
         if 2 * numbers_in(self.columns) > len(self.columns):
             message += " The first row looks like data: add a row of column names above it."
         if purpose.startswith("--"):  # A rule's column was not typed, so it is no slip.
-            message += suggest(name, self.columns)
+            in_a_unit = [column for column in self.columns if name_key(column) == name_key(name)]
+            message += suggest(in_a_unit[0] if in_a_unit else name, self.columns)
         message += f" The columns are {listing(self.columns, 100)}."
         if len(self.columns) == 1 and self.separator:
             message += " If there are more, say what parts them, as in --separator space."

@@ -70,7 +70,7 @@ def _table(data: Dataset, calls: Calls, predictive: Predictive | None) -> pd.Dat
     def figure(values: Floats) -> Floats:
         return np.where(is_called, values, np.nan).round(DIGITS)
 
-    first = _results(data, calls)
+    first = _results(data, calls, predictive)
     rest = {"label": classes[data.y], "predicted": classes[np.where(is_called, calls.call, -1)]}
     if calls.score is not None:
         rest["score"] = np.where(calls.no_result, np.nan, calls.score).round(DIGITS)
@@ -97,24 +97,34 @@ def _table(data: Dataset, calls: Calls, predictive: Predictive | None) -> pd.Dat
     return pd.DataFrame({"row": data.rows, **sample, **first, **others, **rest})
 
 
-def _results(data: Dataset, calls: Calls) -> dict[str, np.ndarray]:
+def _results(data: Dataset, calls: Calls, predictive: Predictive | None) -> dict[str, np.ndarray]:
     """Each row's result, status and reason. A control has its kind in place of the first two."""
     result = calls.result_names(data.classes)
     status = calls.status.copy()
     reason = calls.reason.copy()
 
     confidence = calls.of_call(calls.assessed.probabilities)
-    is_weak = (calls.zone == POSITIVE) & (status == "decided") & (confidence < 0.5)
-    for i in np.flatnonzero(is_weak & (reason == "")):  # a doubt about the file comes first
-        reason[i] = (
-            "It is clear of the cut-off, but may well be a false alarm: at this prevalence its "
-            f"own confidence is only {percent(confidence[i])}."
-        )
+    is_clear_positive = (calls.zone == POSITIVE) & (status == "decided") & (reason == "")
+    for i in np.flatnonzero(is_clear_positive):
+        reason[i] = _false_alarm(confidence[i], predictive)
     status[is_excluded(data)] = "excluded"
     for i in np.flatnonzero(is_control(data)):
         reason[i] = f"Not a sample, so in no count or estimate. It reads “{result[i]}”."
         result[i] = status[i] = str(data.wells.kinds[i])
     return {"result": result, "status": status, "reason": reason}
+
+
+def _false_alarm(confidence: float, predictive: Predictive | None) -> str:
+    """Say so if a positive result is more likely wrong than right."""
+    warning = "It is clear of the cut-off, but may well be a false alarm:"
+    if confidence < 0.5:
+        return f"{warning} its own confidence is only {percent(confidence)}."
+    if predictive and predictive.positive is not None and predictive.positive < 0.5:
+        return (
+            f"{warning} at a prevalence of {percent(predictive.prevalence)}, only "
+            f"{percent(predictive.positive)} of positives are right."
+        )
+    return ""
 
 
 def wells(new: Dataset, calls: Calls, with_score: bool) -> Blocks:

@@ -15,7 +15,7 @@ def audit_text(summary: AuditSummary) -> str:
     """What ``companion audit`` prints."""
     lines = _notes(summary)
     if summary["log_scale"]:
-        lines.append(f"Put on a log scale: {listing(summary['log_scale'], quoted=False)}.")
+        lines.append(f"Put on a log scale: {listing(summary['log_scale'])}.")
     lines += _verdict(summary)
     lines += _table(tables.rates_beside_single(summary))
     lines += [wording.beside_the_rates(summary), wording.what_was_audited(summary)]
