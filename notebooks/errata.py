@@ -310,7 +310,7 @@ else:
 # > is not an error: the listed values define a loss that can be minimised, and with them the
 # > algorithm trains a usable family. The list may have been printed backwards, or hold the values of
 # > $1/\sigma$; we do not know what was run. In [our runs at full size](reproduce.ipynb) the reversed
-# > list is a little more accurate but less consistent, which neither establishes a misprint nor
+# > list is about as accurate, and less consistent, which neither establishes a misprint nor
 # > excludes one. With the stated 15 steps, neither order reaches the paper's accuracy. The printed
 # > order does reach it once the first minimisation has 150 steps. To repeat the experiment one also
 # > needs details that are not given: the momentum, the kind of normalisation, the numbers of

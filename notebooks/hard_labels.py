@@ -90,7 +90,7 @@ for first, second in combinations(names, 2):
 # |---|---|---|
 # | Repeats of a question | Put them on a third axis | The majority decides. An even split is no answer. |
 # | The options in both orders | Add `answers[second, first]`, where the grid is the prevalence of `second` | They vote as repeats do. |
-# | One answer for each pair, as from a judge | Use `grid = [0.5]` | A circle, such as A over B over C over A, is inconsistent. |
+# | One answer for each pair, as from a judge | Use `grid = [0.5]` | A circle, such as A over B over C over A, is inconsistent. Count those: single answers state no odds, so their sure loss is about 0. |
 # | A price on every answer | Use `answers = bisect_labels(ask, rows, names, grid)`, from `companion.grid` | `companion.grid.bisect_labels` asks 4 questions in place of 15. It assumes that each label switches only once, so try the whole grid on some rows first. |
 #
 # ### From a file

@@ -13,8 +13,9 @@
 # training: we name two classes, and it picks one. The paper's method asks two
 # things of such a system. Its label must move with the prevalence, and the
 # ratios from different pairs must multiply. **Does a language model do
-# either?** We put the question to three small ones, and they do neither. That
-# finding is about them, and says nothing of large models.
+# either?** We put the question to three small ones. They ignore a
+# prevalence that is stated, one of them partly follows one that is shown, and
+# their pairs do not multiply. That says nothing of large models.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
@@ -100,8 +101,9 @@ for wording, prompts in asked.groupby("wording", sort=False)["prompt"]:
     print(f"\nThe wording '{wording}':\n{prompts.iloc[0]}")
 
 # %% [markdown]
-# The wording matters, so each model gets the one that it answers best on the
-# validation queries. In every table, the number after ± is one standard error.
+# The wording matters, so to compare pairs we give each model the one that it
+# answers best on the validation queries. The trials of the prevalence use all
+# three. In every table, the number after ± is one standard error.
 
 
 # %% tags=["hide-input"]
@@ -140,7 +142,8 @@ table(preliminaries)
 
 # %% [markdown]
 # > **Table (Three wordings).** How often the likeliest option is right, in the
-# > validation questions that offer the true class. The last row is the share
+# > validation questions that offer the true class; guessing would get 40%.
+# > The last row is the share
 # > of test questions on a pair to which the model, left free, would begin
 # > with neither option.
 #
@@ -213,13 +216,16 @@ show(fig, "Each model's log odds against the prevalence, beside Bayes' rule.")
 # **Telling them the prevalence does nothing.** Every slope is zero within
 # its error, and the few labels that switch go the wrong way about as often as
 # the right one. **Showing it does a little.** SmolLM2 moves about half as far
-# as Bayes' rule asks. The slopes of the other two are small, and about two
-# standard errors from zero at most. So none of our prompts gives the slope of
-# 1 that class switching needs.
+# as it should if the examples' share were the prevalence. That is not far from
+# reasonable, since six examples leave the prevalence in doubt (Exercise 3). The
+# slopes of the other two are small, and about two standard errors from zero at
+# most. Class switching needs each label to turn at the right prevalence, and
+# here few turn at all.
 #
 # A label that holds out against stated odds of 99 to 1 would, if we believed
 # it, be at least 99% sure. `companion.RatioBounds.from_labels` looks for signs
-# that the labels follow the prevalence at all before it believes that.
+# that the labels follow the prevalence at all before it believes that. It needs
+# 20 queries or more to tell.
 
 # %% tags=["hide-input"]
 for name, run in runs.items():
@@ -240,7 +246,7 @@ for name, run in runs.items():
 #
 # ## Do the pairs multiply?
 #
-# Since a prompt will not set the prevalence, we set it ourselves, by taking a
+# Since our prompts hardly set the prevalence, we set it ourselves, by taking a
 # model's log odds of $k$ against $j$ as $\log R_{jk}$. True ratios obey
 # Eq. 26, so for any three classes the *discrepancy*
 #
@@ -447,7 +453,7 @@ if not model:
 # [the recipe for hard labels](hard_labels.ipynb).
 #
 # > **Take-away.** These three small models ignore a prevalence that the prompt
-# > states, and at best half follow one that it shows. Their pairs contradict
+# > states, and only one clearly follows one that it shows. Their pairs contradict
 # > each other, which can be seen without any true class. Before you trust a
 # > model's probabilities, ask in more than one order, and recalibrate on a
 # > few labelled texts.
@@ -507,6 +513,21 @@ for name, answers in tests.items():
     for kind, sign in signs.items():
         error = np.std([area(sign[rows], wrong[rows]) for rows in draws])
         print(f"  {kind}: {area(sign, wrong):.2f} ± {error:.2f}")
+
+# %% [markdown]
+# > **Exercise 3.** Six examples do not fix a prevalence. What slope should a
+# > perfect Bayesian show, who at first thinks every prevalence equally likely?
+
+# %% [markdown] tags=["solution"]
+# **Solution.** After $k$ examples of the first class among $n$, the chance that
+# the next is of that class is $(k+1)/(n+2)$, by Laplace's rule of succession.
+# Those odds are nearer to even than the examples' own, so the slope is below 1.
+# SmolLM2's is about two standard errors short of it.
+
+# %% tags=["solution"]
+k = np.array([1, 3, 5])
+slope = np.polyfit(logit(k / 6), logit((k + 1) / 8), 1)[0]
+print(f"A perfect Bayesian's slope: {slope:.2f}")
 
 # %% [markdown]
 # ## Further reading

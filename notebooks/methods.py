@@ -152,7 +152,8 @@ table
 
 # %% [markdown]
 # > **Table (Scores of the methods).** Where there are several seeds, the mean and the standard
-# > deviation. The last two columns are explained under calibration, below. The runs were timed on
+# > deviation. `printed` has 150 first steps, and the last two columns are explained under calibration,
+# > below. The runs were timed on
 # > different processors, so read the CPU minutes as orders of magnitude.
 
 # %% tags=["hide-input"]
@@ -161,12 +162,18 @@ accuracy = {
     for name, group in runs.items()
 }
 assert min(accuracy["repaired"], accuracy["heads"]) > accuracy["printed"]
+inconsistent = {
+    name: np.mean([~run.bounds().consistent for run in runs[name]])
+    for name in ("printed", "repaired", "heads")
+}
+assert min(inconsistent, key=inconsistent.get) == "printed"
 assert accuracy["printed"] > 3174 / 3195 - 0.002
 print(f"The paper reports an accuracy of {3174 / 3195:.2%}.")
 
 # %% [markdown]
-# The repaired algorithm and the heads both do a little better than the printed one, and the heads at
-# a small part of the cost. But both train on distorted copies of the images as well (*data
+# The repaired algorithm and the heads are a little more accurate than the printed one, and the heads
+# cost far less. But the printed one is more consistent than either. And both others train on
+# distorted copies of the images as well (*data
 # augmentation*), which Algorithm 1 does not, and the heads use a larger network. So the table
 # compares whole methods, and not only their losses.
 #
@@ -526,8 +533,8 @@ for name, run in stored_runs("gpu-*").items():
 # under every seed. Suppose instead that it were pure chance, and that each seed flags the share $f$
 # of $n$ images. Two seeds would then have about $nf^2$ flagged images in common, and the three
 # pairs of seeds about $3nf^2$. The counts are much nearer to the first case: most flagged images
-# are flagged again under another seed, though not under every one. That depends on the method: under
-# Algorithm 1, [most are flagged by one seed alone](reproduce.ipynb#are-the-same-images-inconsistent-under-every-seed).
+# are flagged again under another seed, though not under every one. That depends on the method. Among
+# the training images, under Algorithm 1 with $\sigma$ reversed, [most are flagged by one seed alone](reproduce.ipynb#are-the-same-images-inconsistent-under-every-seed).
 
 # %% tags=["solution"]
 flags = np.array([~run.bounds().consistent for run in runs["heads"]])

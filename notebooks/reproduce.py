@@ -9,12 +9,13 @@
 # %% [markdown]
 # # Does it reproduce?
 #
-# **Yes, once one number is changed.** Run as its text says, the paper's
-# [Algorithm 1](truth.ipynb#algorithm-1) falls about a point short of the paper's accuracy. The cause
-# is its first minimisation, which stops after 15 steps, when the network is still wrong on images
-# that the rest of the algorithm can hardly reach. With 150 steps there, and all else as printed, we
-# get the paper's accuracy. That departs from the paper's text, we do not know what its authors ran,
-# and some rows of its [Table 2](mnist.ipynb#table-2) still differ.
+# **Its accuracy does, once one number is changed.** Run as its text says, with our guesses at the
+# details that it leaves open, the paper's [Algorithm 1](truth.ipynb#algorithm-1) falls about a point
+# short of the paper's accuracy. The cause is its first minimisation, which stops after 15 steps, when
+# the network is still wrong on images that the rest of the algorithm can hardly reach. Of four lengths
+# that we tried on validation images, 150 steps came closest to the paper, and it gives the paper's
+# accuracy on the test images too. That departs from the paper's text, we do not know what its authors
+# ran, and some rows of its [Table 2](mnist.ipynb#table-2) still differ.
 #
 # > **Goals.** After this chapter you will be able to:
 # >
@@ -123,9 +124,10 @@ assert longer < 0.4 and min(others) > 0.6
 # > images of all three digits, with 300 of each. C is the network for 2 against 7 after its first
 # > minimisation, with 1,000 of each. C is a mean of three seeds, and the others have one.
 #
-# Only the last change removes most of the error. Five times the channels remove about a third, so a
-# wider network than ours may be part of the story. Reversing $\sigma$ helps a little, and we also ran
-# it at full size with three seeds. It does not close the gap, and it leaves more images inconsistent.
+# Only the last change removes most of the error. Five times the channels remove about a third, and
+# with one seed nearly as much as the longer start. We did not run that at full size, so a wider network
+# may need fewer steps. Reversing $\sigma$ we did run at full size, with three seeds. It is about as
+# accurate, within the luck of the seed, and leaves more images inconsistent.
 
 # %% tags=["hide-input"]
 means = pd.DataFrame(outline(run, "test") for run in reversed_sigma).mean()
@@ -314,8 +316,8 @@ print(f"In the table they are at most {100 * apart:.2f} points apart.")
 # %% [markdown]
 # Which rows of Table 2 still differ? Two runs never give equal counts. So for each row of our seed 0
 # we ask how often two samples from one population would differ as much, by Fisher's exact test, and
-# list the rows where that is under 1 time in 100. This is a rule of thumb: it seldom finds a
-# difference among few images, and it knows nothing of the luck of the seed.
+# list the rows where that is under 1 time in 100. This is only a rough screen. Both runs label
+# the same images, it seldom finds a difference among few, and it knows nothing of the luck of the seed.
 
 
 # %% tags=["hide-input"]
@@ -377,7 +379,9 @@ pd.concat(halves.values())
 # If the family keeps what its first networks learnt, why retrain at each prevalence at all? A network
 # that minimises the cross-entropy already estimates a density ratio: the gap between its two logits is
 # $\log R_{jk}$ plus the log of the ratio $s_k/s_j$ of its training counts. So we can get a whole family
-# from the three first networks by moving a threshold, with no further training.
+# from the three first networks by moving a threshold, with no further training. They are not ideal for
+# it: they stopped early, and their loss also holds Eq. 45e at $q=0.01$, which tilts them a little
+# towards each pair's second digit. Networks trained for the purpose might do better.
 
 
 # %%
@@ -452,7 +456,8 @@ print(f"and spoils {spoilt} (p = {p_value:.2f}).")
 #
 # **Consistency: much, at a price.** The first networks contradict each other on many times as many
 # images as the family does. But the family also says less. Its labels switch on far fewer images, and
-# some switch back. Either way the interval is wide, and wide intervals seldom contradict each other.
+# some switch back. A label that never switches bounds its ratio on one side only, and one that
+# switches back bounds it loosely. Such bounds seldom contradict each other.
 #
 # **Calibration: mixed.** After 150 steps both expect more errors than they make, in part because the
 # paper's grid cannot show a confidence much above 0.99. The family comes nearer, and has the lower
@@ -462,7 +467,7 @@ print(f"and spoils {spoilt} (p = {p_value:.2f}).")
 #
 # The paper suggests that the test finds data that a network cannot analyse. If that lay in the image
 # alone, every seed would flag the same ones. If it were luck alone, the seeds would flag images
-# independently. Our three full-batch seeds with $\sigma$ reversed flag enough images to tell.
+# independently. Our three seeds with 15 first steps and $\sigma$ reversed flag enough images to tell.
 
 # %% tags=["hide-input"]
 flags = np.array([~one.bounds("train").consistent for one in reversed_sigma])
@@ -476,18 +481,19 @@ assert once > twice + always and always > 10 * by_chance
 # %% [markdown]
 # Most flagged images are flagged by one seed alone, yet far more than chance would give are flagged by
 # all. So some images are prone to inconsistency, and the initial weights decide which of them show it.
-# How much lies in the image depends on the method: under `heads`, which flags fewer images, most of
-# them [are flagged again](methods.ipynb#exercise-1) under another seed.
+# That is a finding about these runs. Under `heads`, and among the test images, most flagged images
+# [are flagged again](methods.ipynb#exercise-1) under another seed.
 #
 # ## The paper's pictures beside ours
 #
 # The paper's Figures 6 to 8 show training images that are inconsistent, uncertain and confident. It
-# finds that many of its inconsistent images resemble none of the digits. Most of ours are legible.
+# finds that many of its inconsistent images resemble none of the digits. Of ten of ours, a language model
+# judged most to be legible.
 #
 # <!-- site-only -->
 #
-# That is a language model's judgement, so make your own. We worked from the paper's text and captions;
-# open [the paper](https://arxiv.org/abs/2507.21670) to see its pictures.
+# Judge them for yourself. We worked from the paper's text and captions; open
+# [the paper](https://arxiv.org/abs/2507.21670) to see its pictures.
 
 # %% tags=["hide-input"]
 images = load_images(run.settings).train
@@ -530,8 +536,8 @@ for name, runs in [("reproduce", quick), ("reproduce-full", full)]:
 # [the plain loop](own_network.ipynb#algorithm-1-as-a-plain-loop). `benchmarks/algorithm1.py` repeats
 # the trials on validation images.
 #
-# > **Take-away.** Algorithm 1 reaches the paper's accuracy once its first minimisation is ten times
-# > as long as stated. That minimisation decides the errors, since the homotopy loss has almost no slope
+# > **Take-away.** Our reading of Algorithm 1 reaches the paper's accuracy once its first minimisation
+# > is ten times as long as stated. That minimisation decides the errors, since the homotopy loss has almost no slope
 # > at a wrong image. The later steps leave fewer images inconsistent, and hardly any more
 # > right. The paper's counts of inconsistent and confident images we could not match as well.
 #
@@ -541,14 +547,17 @@ for name, runs in [("reproduce", quick), ("reproduce-full", full)]:
 # > cross-entropy's $1/2$? Would that $\sigma$ reach the images that are wrong?
 
 # %% [markdown] tags=["solution"]
-# **Solution.** The bound $1/(16\sigma^3)$ is $1/2$ at $\sigma=1/2$. But it is reached only near the
-# boundary. Further out the factor $S(1-S)$ is still there, and the sharper steps are themselves flat.
+# **Solution.** The bound $1/(16\sigma^3)$ is $1/2$ at $\sigma=1/2$. But it is only a bound, and even on the
+# boundary the slope is under half of it. Further out $S(1-S)$ falls, and the sharper steps are flat.
 # So the median wrong image is still pushed far less than the cross-entropy would push it.
 
 # %% tags=["solution"]
 for sigma in (0.5, None):
     name = "cross-entropy" if sigma is None else f"Eq. 45e at σ = {sigma}"
     print(f"{name}: median slope {np.median(slopes(wrong, sigma)):.3f}")
+on_the_boundary = slopes([0.0], 0.5)[0]
+print(f"Eq. 45e at σ = 0.5, on the boundary: {on_the_boundary:.2f}")
+assert on_the_boundary < 1 / 4
 assert np.median(slopes(wrong, 0.5)) < np.median(slopes(wrong)) / 10
 
 # %% [markdown]

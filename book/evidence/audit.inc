@@ -12,7 +12,7 @@ rule's own rate on 20,000 new rows a class. The 95% intervals held it this often
 | Titres, 200 + 100 rows, specificity 98% | 28 of 30 | 30 of 30 | 29 of 30 |
 | Donors, 300 + 300 rows, grey zone at 95% | 57 of 60 | 58 of 60 | 29 of 30 |
 
-On average the reported rates were within 1.5 points of the truth. The intervals are wide where rows
+The reported rates' bias was at most 1.5 points. The intervals are wide where rows
 are few: in the first line the sensitivity's spans 21 points.
 
 | Caution on | Simulated tables | Given |

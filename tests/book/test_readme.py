@@ -37,7 +37,7 @@ def algorithm_1():
     return [
         f"Three seeds average {right('reproduction-?'):.2%}",
         f"against its {tables.paper_outline('test')['correct']:.2%}",
-        f"As stated, we get {right('paper-full'):.1%}",
+        f"At the stated length we get {right('paper-full'):.1%}",
     ]
 
 
