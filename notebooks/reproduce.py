@@ -289,6 +289,7 @@ main = pd.DataFrame(main).T
 assert main["150 steps"]["test: right"] >= 0.9915
 assert main["150 steps"]["training: right"] >= 0.995
 assert main["150 steps"]["training: inconsistent"] <= 0.009
+assert (main["150 steps"] - main["paper"]).filter(like="right").min() > -0.002
 shown = main.map("{:.2%}".format)
 shown.loc["seeds"] = ["–", *(str(len(runs)) for runs in groups.values())]
 shown
@@ -297,21 +298,22 @@ shown
 # > **Table (The main results).** The share of the consistent images that are right, and the shares of
 # > all images that are inconsistent, and that are confident. Where there are several seeds, the mean.
 #
-# With 150 steps, both accuracies are within about a tenth of a point of the paper's. The stand-in
+# With 150 steps, both accuracies are within a fifth of a point of the paper's. The stand-in
 # tracks the full batches closely. Here it is beside the full run that has its seed.
 
 # %% tags=["hide-input"]
 run = full["reproduction-0"]
-guesses = [
-    tables.best_guess(one.bounds(), one.prevalence())
-    for one in (run, quick["stand-in-0"])
+twins = run, quick["stand-in-0"]
+guesses = [tables.best_guess(one.bounds(), one.prevalence()) for one in twins]
+gaps = [
+    np.subtract(*(list(outline(one, split).values()) for one in twins))
+    for split in splits
 ]
-apart = (main["150, stand-in"] - main["150 steps"]).abs().max()
-assert apart < 0.005
-print(
-    f"They label {np.mean(np.equal(*guesses)):.2%} of the test images alike."
-)
-print(f"In the table they are at most {100 * apart:.2f} points apart.")
+apart = np.abs(gaps).max()
+assert apart < 0.002
+print(f"They label {np.mean(np.equal(*guesses)):.2%} of the test images alike")
+print(f"and differ in the six shares by at most {100 * apart:.2f} points.")
+
 
 # %% [markdown]
 # Which rows of Table 2 still differ? Two runs never give equal counts. So for each row of our seed 0
