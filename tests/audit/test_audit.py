@@ -240,7 +240,7 @@ def test_skewed_levels_are_put_on_a_log_scale_and_gaussian_ones_left_alone(audit
     skewed = audit(frame.assign(a=np.exp(2 * frame.a), b=50 + np.exp(2 * frame.b)))
     assert plain["log_scale"] == [] and skewed["log_scale"] == ["a", "b"]
     assert skewed["accuracy"] > plain["accuracy"] - 0.015 > 0.88
-    assert "log scale</b>: a, b" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "log scale</b>: “a”, “b”" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_transforms_keep_a_rare_high_class_and_pull_in_an_outlier():
