@@ -89,7 +89,10 @@ class Table:
             message += " The first row looks like data: add a row of column names above it."
         if purpose.startswith("--"):  # A rule's column was not typed, so it is no slip.
             in_a_unit = [column for column in self.columns if name_key(column) == name_key(name)]
-            message += suggest(in_a_unit[0] if in_a_unit else name, self.columns)
+            if in_a_unit:
+                message += f" Did you mean {quote(in_a_unit[0])}?"
+            else:
+                message += suggest(name, self.columns)
         message += f" The columns are {listing(self.columns, 100)}."
         if len(self.columns) == 1 and self.separator:
             message += " If there are more, say what parts them, as in --separator space."

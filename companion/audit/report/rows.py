@@ -23,6 +23,8 @@ MOST_READINGS = 6  # columns that fit beside a well's name and its result
 PAGE_CHARACTERS = 120
 PAGE_LINES = 48
 MOST_ABREAST = 3
+#: Below this probability a positive result is more likely wrong than right.
+EVEN_ODDS = 0.5
 
 
 class Predictive(NamedTuple):
@@ -104,8 +106,9 @@ def _results(data: Dataset, calls: Calls, predictive: Predictive | None) -> dict
     reason = calls.reason.copy()
 
     confidence = calls.of_call(calls.assessed.probabilities)
-    is_clear_positive = (calls.zone == POSITIVE) & (status == "decided") & (reason == "")
-    for i in np.flatnonzero(is_clear_positive):
+    is_clear_positive = (calls.zone == POSITIVE) & (status == "decided")
+    has_no_reason = reason == ""  # A doubt about the file outranks this note.
+    for i in np.flatnonzero(is_clear_positive & has_no_reason):
         reason[i] = _false_alarm(confidence[i], predictive)
     status[is_excluded(data)] = "excluded"
     for i in np.flatnonzero(is_control(data)):
@@ -117,9 +120,9 @@ def _results(data: Dataset, calls: Calls, predictive: Predictive | None) -> dict
 def _false_alarm(confidence: float, predictive: Predictive | None) -> str:
     """Say so if a positive result is more likely wrong than right."""
     warning = "It is clear of the cut-off, but may well be a false alarm:"
-    if confidence < 0.5:
+    if confidence < EVEN_ODDS:
         return f"{warning} its own confidence is only {percent(confidence)}."
-    if predictive and predictive.positive is not None and predictive.positive < 0.5:
+    if predictive and predictive.positive is not None and predictive.positive < EVEN_ODDS:
         return (
             f"{warning} at a prevalence of {percent(predictive.prevalence)}, only "
             f"{percent(predictive.positive)} of positives are right."

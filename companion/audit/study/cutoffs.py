@@ -106,8 +106,8 @@ def _describe(
 def _place(side: _Side, target: float) -> tuple[float, bool]:
     """Return the cut-off, and whether the target is met without putting every row below it.
 
-    If it is not because many rows tie at the top, as at the highest titre, the cut-off goes just
-    under them. Otherwise it still meets the target.
+    Where a tie at the top blocks the target, as at the highest titre, the cut-off goes just under
+    that tie. In every other case it meets the target, even if no row lies above it.
     """
     share = target / _discount(side)
     last = max(_quantile(side, side.held_out, share), _quantile(side, side.final, share))
@@ -115,7 +115,8 @@ def _place(side: _Side, target: float) -> tuple[float, bool]:
     if (side.final > cut).any():
         return cut, True
     at_the_top = np.isclose(side.final, side.final.max(), rtol=TIE, atol=0)
-    if at_the_top.all() or at_the_top.sum() == 1:
+    is_blocked_by_a_tie = 1 < at_the_top.sum() < len(at_the_top)
+    if not is_blocked_by_a_tie:
         return cut, False
     just_under_the_top = -_halfway_to_next(-side.final, -side.final.max())  # Mirrored, it is next.
     return just_under_the_top, False
